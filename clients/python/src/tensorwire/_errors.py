@@ -1,0 +1,76 @@
+"""The one error type, and how a gRPC status becomes it."""
+
+from typing import Any
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+
+from .v1 import codec_pb2 as pb
+
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
+
+
+class TensorwireError(Exception):
+    """A call, or one item of a batch, failed.
+
+    Attributes:
+        code: The gRPC status code.
+        reason: The stable cause, such as "VALUE_OUT_OF_RANGE". It is "UNSUPPORTED_INPUT" for
+            what the client cannot send, and empty for a failure of the connection.
+        message: What was found, what is allowed and what to do.
+        retry_after: Seconds that the server asked its caller to wait, if it did.
+    """
+
+    def __init__(
+        self, code: grpc.StatusCode, reason: str, message: str, retry_after: float | None = None
+    ) -> None:
+        super().__init__(code, reason, message, retry_after)
+        self.code = code
+        self.reason = reason
+        self.message = message
+        self.retry_after = retry_after
+
+    def __str__(self) -> str:
+        return f"{self.reason or self.code.name}: {self.message}"
+
+    @property
+    def retryable(self) -> bool:
+        """Whether the same call may succeed later."""
+        return self.code is grpc.StatusCode.UNAVAILABLE or self.reason == "OVERLOADED"
+
+
+def is_too_large(error: TensorwireError) -> bool:
+    """Whether a message limit was passed. The channel's own limit gives no reason."""
+    reasons = ("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", "")
+    return error.code is grpc.StatusCode.RESOURCE_EXHAUSTED and error.reason in reasons
+
+
+def is_about_input(error: TensorwireError) -> bool:
+    """Whether the tensor is at fault, and not the server or the connection."""
+    codes = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.RESOURCE_EXHAUSTED)
+    return error.code in codes and not error.retryable
+
+
+def unsupported(message: str) -> TensorwireError:
+    return TensorwireError(grpc.StatusCode.INVALID_ARGUMENT, "UNSUPPORTED_INPUT", message)
+
+
+def deadline_exceeded() -> TensorwireError:
+    return TensorwireError(grpc.StatusCode.DEADLINE_EXCEEDED, "", "Deadline Exceeded")
+
+
+def from_item(item: pb.ItemError) -> TensorwireError:
+    return TensorwireError(_CODES[item.code], item.reason, item.message)
+
+
+def from_rpc(error: Any) -> TensorwireError:
+    """Reads a grpc.RpcError of either API; the two share methods but no base that has them."""
+    info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
+    for key, value in error.trailing_metadata() or ():
+        if key == "grpc-status-details-bin":
+            for detail in status_pb2.Status.FromString(value).details:
+                # Each of these takes only a detail of its own type.
+                detail.Unpack(info)
+                detail.Unpack(retry)
+    delay = retry.retry_delay.ToNanoseconds() / 1e9 if retry.HasField("retry_delay") else None
+    return TensorwireError(error.code(), info.reason, error.details() or "", delay)

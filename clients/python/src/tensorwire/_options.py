@@ -1,0 +1,87 @@
+"""What a caller can set, on a client and on a call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from numpy.typing import DTypeLike
+
+CellType = Literal["double", "float", "bfloat16", "int8"]
+TextFormat = Literal["hex", "json", "json_hex", "literal"]
+Format = Literal["binary", "hex", "json", "json_hex", "literal"]
+Rounding = Literal["nearest_even", "toward_zero", "exact"]
+Metadata = Sequence[tuple[str, str | bytes]]
+ChannelOptions = Sequence[tuple[str, Any]]
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_TIMEOUT = 300.0
+
+
+@dataclass(frozen=True)
+class Retry:
+    """How often a request is sent to a server that is unavailable or overloaded.
+
+    Attributes:
+        attempts: Tries in all; 1 turns retries off.
+        backoff: Seconds before the second try. It doubles from there, and has jitter.
+        max_backoff: The longest pause, unless the server asks for a longer one.
+    """
+
+    attempts: int = 8
+    backoff: float = 0.1
+    max_backoff: float = 2.0
+
+    def __post_init__(self) -> None:
+        if self.attempts < 1 or self.backoff < 0 or self.max_backoff < 0:
+            raise ValueError(f"{self} needs one attempt or more, and no negative pause")
+
+
+DEFAULT_RETRY = Retry()
+
+
+def channel_settings(given: ChannelOptions) -> list[tuple[str, Any]]:
+    # gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile,
+    # so every retry could be spent before it notices that a restarted server is back.
+    defaults = {"grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 1000}
+    return list((defaults | dict(given)).items())
+
+
+class CallOptions(TypedDict, total=False):
+    timeout: float
+    """Seconds for the whole call, retries included. math.inf sets no deadline."""
+    metadata: Metadata
+    """Headers to send after the client's own."""
+
+
+class ConversionOptions(CallOptions, total=False):
+    rounding: Rounding | None
+    """By default floats round as in Vespa, and integers must be exact."""
+    saturate: bool
+    """Clamp a value that is out of range, in place of refusing it."""
+    scale: float | None
+    """Multiply by this first."""
+    reject_non_finite: bool
+    """Refuse NaN and infinity."""
+
+
+class EncodeOptions(ConversionOptions, total=False):
+    indexed_dimensions: Sequence[str]
+    """A name for each axis, after the axis of blocks if there is one."""
+    mapped_dimensions: Sequence[str]
+    """With these, axis 0 counts the blocks."""
+    labels: Sequence[str]
+    """Block after block, one label per mapped dimension."""
+    pack_bits: bool
+    """Keep one bit per element: 1 if it is above zero."""
+
+
+class DecodeOptions(ConversionOptions, total=False):
+    dtype: DTypeLike | None
+    """The type of the elements. By default it is that of the cells."""
+    unpack_bits: bool
+    """Turn each int8 cell into eight elements of 0 or 1."""
+
+
+class ConvertOptions(ConversionOptions, total=False):
+    to_cell_type: CellType | None
+    """By default the cell type stays."""

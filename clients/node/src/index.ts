@@ -1,0 +1,4 @@
+export { credentials, status } from "@grpc/grpc-js";
+export { Client } from "./client.js";
+export { TensorwireError } from "./errors.js";
+export type * from "./types.js";

@@ -1,0 +1,175 @@
+import type { ChannelCredentials, ChannelOptions } from "@grpc/grpc-js";
+
+/** How Vespa stores a cell. */
+export type CellType = "double" | "float" | "bfloat16" | "int8";
+export type Format = "binary" | "hex" | "json" | "json_hex" | "literal";
+export type Rounding = "nearest_even" | "toward_zero" | "exact";
+
+/** The array that holds each element type. The 16-bit floats are held as their bits. */
+export interface ArrayOf {
+  float64: Float64Array;
+  float32: Float32Array;
+  float16: Uint16Array;
+  bfloat16: Uint16Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  bool: Uint8Array;
+}
+export type ElementType = keyof ArrayOf;
+/** What `decode` gives when it is not told: bfloat16 cells come as float32, which is exact. */
+export type DefaultElementType = "float64" | "float32" | "int8";
+
+/** Elements in row-major order. */
+export type Elements = ArrayOf[ElementType] | Uint8ClampedArray | readonly number[];
+
+/** A Buffer for the binary format, and a string for the others. */
+export type Encoded<F extends Format> = F extends "binary" ? Buffer : string;
+
+/**
+ * Bytes to stream: a Readable, or any iterable of Uint8Arrays. Only a function, which opens
+ * the bytes anew for each attempt, lets a call be retried.
+ */
+export type Source = Chunks | (() => Chunks);
+export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+export interface Layout {
+  /** Outermost axis first, and empty for a scalar. With mapped dimensions, axis 0 counts blocks. */
+  shape: readonly number[];
+  elementType: ElementType;
+  /** A name for each axis, after the axis of blocks if there is one. */
+  indexedDimensions?: readonly string[];
+  mappedDimensions?: readonly string[];
+  /** Block after block, one label per mapped dimension. */
+  labels?: readonly string[];
+}
+
+/**
+ * Elements with their layout. `shape` is one axis by default, and `elementType` is that of the
+ * array. With an `elementType`, a Buffer or Uint8Array is taken as raw little-endian bytes.
+ */
+export interface TensorInput extends Partial<Layout> {
+  data: Elements;
+  /** Used when the call names no type. */
+  type?: string;
+  /** Used when neither the call nor the tensor names a type. */
+  cellType?: CellType;
+}
+
+export interface TensorHeader<E extends ElementType = ElementType> {
+  shape: number[];
+  elementType: E;
+  indexedDimensions: string[];
+  mappedDimensions: string[];
+  labels: string[];
+  /** The Vespa type, such as "tensor<float>(token{},x[4])". */
+  type: string;
+  cellType: CellType;
+}
+
+/** What `decode` returns, and `encode` also takes. */
+export interface Tensor<E extends ElementType = DefaultElementType> extends TensorHeader<E> {
+  data: ArrayOf[E];
+}
+
+export interface Inspection {
+  type: string;
+  cellCount: number;
+  blockCount: number;
+  nanCount: number;
+  infiniteCount: number;
+  zeroCount: number;
+  /** Over the finite cells, like `max` and `sum`. Absent if there are none. */
+  min?: number;
+  max?: number;
+  sum?: number;
+  /** Absent unless the tensor is a square dense matrix. */
+  trace?: number;
+}
+
+/** How often a request is sent to a server that is unavailable or overloaded. */
+export interface Retry {
+  /** Tries in all; 1 turns retries off. Default: 8. */
+  attempts: number;
+  /** The pause before the second try. It doubles from there, and has jitter. Default: 100. */
+  backoffMs: number;
+  /** The longest pause, unless the server asks for a longer one. Default: 2000. */
+  maxBackoffMs: number;
+}
+
+export type Metadata = Readonly<Record<string, string | Buffer>>;
+
+export interface ClientOptions {
+  /** From `credentials.createSsl`, for TLS or mutual TLS. */
+  credentials?: ChannelCredentials;
+  /** For each call, retries included. Infinity sets no deadline. Default: five minutes. */
+  timeoutMs?: number;
+  retry?: Partial<Retry>;
+  /** Headers for every call. */
+  metadata?: Metadata;
+  /** gRPC's own settings. */
+  channelOptions?: ChannelOptions;
+}
+
+export interface CallOptions {
+  /** For the whole call, retries included. Infinity sets no deadline. */
+  timeoutMs?: number;
+  /** Cancels the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Headers to add to the client's own. */
+  metadata?: Metadata;
+}
+
+export interface ConversionOptions extends CallOptions {
+  /** By default floats round as in Vespa, and integers must be exact. */
+  rounding?: Rounding;
+  /** Clamp a value that is out of range, in place of refusing it. */
+  saturate?: boolean;
+  /** Multiply by this first. */
+  scale?: number;
+  /** Refuse NaN and infinity. */
+  rejectNonFinite?: boolean;
+}
+
+export interface EncodeOptions<F extends Format = Format> extends ConversionOptions {
+  /** A Vespa type such as "tensor<bfloat16>(x[384])", or only a cell type such as "bfloat16". */
+  type?: string;
+  /** Default: "binary". */
+  format?: F;
+  /** Keep one bit per element: 1 if it is above zero. */
+  packBits?: boolean;
+}
+
+export interface InspectOptions extends CallOptions {
+  /** Checked, and needed for text that has no type. In `decode` it sets the order of the axes. */
+  type?: string;
+  /** The format of the input. Default: "binary". */
+  format?: Format;
+}
+
+export interface DecodeOptions<E extends ElementType = ElementType>
+  extends InspectOptions,
+    ConversionOptions {
+  elementType?: E;
+  /** Turn each int8 cell into eight elements of 0 or 1. */
+  unpackBits?: boolean;
+}
+
+export interface ConvertOptions<F extends Format = Format>
+  extends InspectOptions,
+    ConversionOptions {
+  /** Default: "binary". */
+  toFormat?: F;
+  /** By default the cell type stays. */
+  toCellType?: CellType;
+}
+
+export interface DestinationOptions {
+  /** As in `stream.pipeline`, the destination is ended, or destroyed on failure, unless false. */
+  end?: boolean;
+}

@@ -1,0 +1,32 @@
+// The generated API, under short names.
+import { fromJSON, type MessageTypeDefinition } from "@grpc/proto-loader";
+import { schema } from "./generated/schema.js";
+import type { CodecServiceDefinition } from "./generated/tensorwire/v1/CodecService.js";
+
+export type { Conversion } from "./generated/tensorwire/v1/Conversion.js";
+export type { ConvertRequest } from "./generated/tensorwire/v1/ConvertRequest.js";
+export type { DecodeRequest } from "./generated/tensorwire/v1/DecodeRequest.js";
+export type { DecodeResponse__Output as DecodeResponse } from "./generated/tensorwire/v1/DecodeResponse.js";
+export type { EncodeRequest } from "./generated/tensorwire/v1/EncodeRequest.js";
+export type { EncodeResponse__Output as EncodeResponse } from "./generated/tensorwire/v1/EncodeResponse.js";
+export type { EncodeStreamRequest } from "./generated/tensorwire/v1/EncodeStreamRequest.js";
+export type { ItemError__Output as ItemError } from "./generated/tensorwire/v1/ItemError.js";
+
+// The same settings as the types are generated with, in package.json.
+const definitions = fromJSON(schema, { longs: Number, enums: String, defaults: true });
+
+export const service = definitions[
+  "tensorwire.v1.CodecService"
+] as unknown as CodecServiceDefinition;
+
+interface RpcMessages {
+  Status: { details: { type_url: string; value: Buffer }[] };
+  ErrorInfo: { reason: string };
+  RetryInfo: { retryDelay: { seconds: number; nanos: number } | null };
+}
+
+/** Reads one of the messages in rpc-status.proto. */
+export function readRpc<N extends keyof RpcMessages>(name: N, bytes: Buffer): RpcMessages[N] {
+  const message = definitions[`google.rpc.${name}`];
+  return (message as MessageTypeDefinition<object, RpcMessages[N]>).deserialize(bytes);
+}

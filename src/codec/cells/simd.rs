@@ -1,0 +1,188 @@
+//! Compiles each lane's loop once per instruction set, and picks one at run time.
+//! This is the only file with unsafe code.
+
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
+
+use super::lanes::Params;
+use crate::codec::types::ByteOrder;
+
+/// An instruction set that this CPU has. No other can be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Level(Set);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Set {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Level {
+    /// The levels of this CPU, slowest first.
+    pub fn available() -> Vec<Self> {
+        let sets = [
+            (Set::Baseline, true),
+            #[cfg(target_arch = "x86_64")]
+            (Set::Avx2, is_x86_feature_detected!("avx2")),
+            #[cfg(target_arch = "x86_64")]
+            (
+                Set::Avx512,
+                is_x86_feature_detected!("avx512f")
+                    && is_x86_feature_detected!("avx512bw")
+                    && is_x86_feature_detected!("avx512dq")
+                    && is_x86_feature_detected!("avx512vl"),
+            ),
+        ];
+        sets.into_iter().filter_map(|(set, present)| present.then_some(Self(set))).collect()
+    }
+
+    /// The fastest level of this CPU.
+    pub fn best() -> Self {
+        static BEST: LazyLock<Level> =
+            LazyLock::new(|| Level::available().pop().unwrap_or(Level(Set::Baseline)));
+        *BEST
+    }
+
+    /// The name of the instruction set.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Set::Baseline => "baseline",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 => "AVX2",
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512 => "AVX-512",
+        }
+    }
+}
+
+/// The bits of one element.
+pub(super) trait Word: Copy {
+    fn read(bytes: &[u8], big: bool) -> Self;
+    /// Must fill all of `bytes`, which is as long as the word.
+    fn write(self, bytes: &mut [MaybeUninit<u8>], big: bool);
+    fn low_bits(bits: u64) -> Self;
+}
+
+macro_rules! words {
+    ($($word:ty)*) => {$(
+        impl Word for $word {
+            #[inline(always)]
+            fn read(bytes: &[u8], big: bool) -> Self {
+                let word: Self = bytemuck::pod_read_unaligned(bytes);
+                if big { Self::from_be(word) } else { Self::from_le(word) }
+            }
+
+            #[inline(always)]
+            fn write(self, bytes: &mut [MaybeUninit<u8>], big: bool) {
+                bytes.write_copy_of_slice(&if big { self.to_be_bytes() } else { self.to_le_bytes() });
+            }
+
+            #[inline(always)]
+            fn low_bits(bits: u64) -> Self {
+                bits as Self
+            }
+        }
+    )*};
+}
+
+words!(u8 u16 u32 u64);
+
+/// What happens to one element: its new bits, and whether they are in doubt.
+pub(super) trait Lane {
+    type In: Word;
+    type Out: Word;
+    fn apply(word: Self::In, params: &Params) -> (Self::Out, bool);
+}
+
+type Loop = unsafe fn(&[u8], &mut [MaybeUninit<u8>], Params) -> bool;
+
+/// A lane's loop for one instruction set and one pair of byte orders.
+#[derive(Clone, Copy)]
+pub(super) struct Kernel {
+    run: Loop,
+    in_shift: u8,
+    out_shift: u8,
+}
+
+impl Kernel {
+    pub fn new<L: Lane>(level: Level, from: ByteOrder, to: ByteOrder) -> Self {
+        if const { size_of::<L::In>() == 1 } || from == ByteOrder::Little {
+            Self::reading::<L, false>(level, to)
+        } else {
+            Self::reading::<L, true>(level, to)
+        }
+    }
+
+    /// As [`new`](Self::new), with half as many loops to compile.
+    pub fn reading<L: Lane, const BIG_IN: bool>(level: Level, to: ByteOrder) -> Self {
+        if const { size_of::<L::Out>() == 1 } || to == ByteOrder::Little {
+            Self::ordered::<L, BIG_IN, false>(level)
+        } else {
+            Self::ordered::<L, BIG_IN, true>(level)
+        }
+    }
+
+    pub fn ordered<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(level: Level) -> Self {
+        let run: Loop = match level.0 {
+            Set::Baseline => run::<L, BIG_IN, BIG_OUT>,
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 => run_avx2::<L, BIG_IN, BIG_OUT>,
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512 => run_avx512::<L, BIG_IN, BIG_OUT>,
+        };
+        Self { run, in_shift: size_of::<L::In>().ilog2() as u8, out_shift: size_of::<L::Out>().ilog2() as u8 }
+    }
+
+    /// Appends the converted elements and returns true, or appends nothing if any is in doubt.
+    #[inline]
+    pub fn append(&self, input: &[u8], out: &mut Vec<u8>, params: &Params) -> bool {
+        let bytes = input.len() >> self.in_shift << self.out_shift;
+        out.reserve(bytes);
+        // SAFETY: `run` was picked by a `Level`, which exists only for what this CPU has.
+        let doubt = unsafe { (self.run)(input, &mut out.spare_capacity_mut()[..bytes], *params) };
+        if !doubt {
+            // SAFETY: the loop wrote one whole word for each element, which is `bytes` in all.
+            unsafe { out.set_len(out.len() + bytes) };
+        }
+        !doubt
+    }
+}
+
+/// Doubts are collected and not acted on, since a loop with an early exit does not vectorize.
+#[inline(always)]
+fn run<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
+    input: &[u8],
+    out: &mut [MaybeUninit<u8>],
+    params: Params,
+) -> bool {
+    let mut doubts = 0u32;
+    for (from, to) in input.chunks_exact(size_of::<L::In>()).zip(out.chunks_exact_mut(size_of::<L::Out>())) {
+        let (word, doubt) = L::apply(L::In::read(from, BIG_IN), &params);
+        word.write(to, BIG_OUT);
+        doubts |= u32::from(doubt).wrapping_neg();
+    }
+    doubts != 0
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn run_avx2<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
+    input: &[u8],
+    out: &mut [MaybeUninit<u8>],
+    params: Params,
+) -> bool {
+    run::<L, BIG_IN, BIG_OUT>(input, out, params)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn run_avx512<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
+    input: &[u8],
+    out: &mut [MaybeUninit<u8>],
+    params: Params,
+) -> bool {
+    run::<L, BIG_IN, BIG_OUT>(input, out, params)
+}

@@ -1,0 +1,40 @@
+use crate::codec::cells::Unpacker;
+use crate::codec::error::Result;
+use crate::codec::forms::{Extent, Output, Writer};
+use crate::codec::types::{ElementType, Labels};
+
+pub(crate) struct ArrayWriter {
+    element_type: ElementType,
+    unpacker: Option<Unpacker>,
+}
+
+impl ArrayWriter {
+    /// With an unpacker it is given int8 cells, and otherwise finished elements.
+    pub fn new(element_type: ElementType, unpacker: Option<Unpacker>) -> Self {
+        Self { element_type, unpacker }
+    }
+}
+
+impl Writer for ArrayWriter {
+    fn extent(&self) -> Extent {
+        let size = self.element_type.size() as u64 * if self.unpacker.is_some() { 8 } else { 1 };
+        Extent {
+            least_per_cell: size,
+            usual_per_cell: size,
+            overhead: Some(0),
+            verbatim: self.unpacker.is_none(),
+        }
+    }
+
+    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+        out.labels.extend(address.iter());
+        Ok(())
+    }
+
+    fn cells(&mut self, cells: &[u8], out: &mut Output) {
+        match &self.unpacker {
+            Some(unpacker) => unpacker.unpack(cells, &mut out.bytes),
+            None => out.bytes.extend_from_slice(cells),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
+use crate::codec::error::{Fault, quote};
+use crate::codec::forms::{Content, Cursor, Halt, Header, Reader, Sink, Step};
+use crate::codec::limits::{self, MAX_LABEL, MAX_NAME};
+use crate::codec::types::{CellType, Dimension, Labels, Size, TensorType};
+
+#[derive(Default)]
+pub(in crate::codec) struct BinaryReader {
+    expected: Option<TensorType>,
+    cell_size: usize,
+    labels_per_block: usize,
+    block_len: u64,
+    blocks_left: u64,
+    cells_left: u64,
+    /// A sparse scalar with no block is zero.
+    owes_zero: bool,
+    address: Labels,
+}
+
+impl BinaryReader {
+    pub fn new(expected: Option<TensorType>) -> Self {
+        Self { expected, ..Self::default() }
+    }
+}
+
+impl Reader for BinaryReader {
+    fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
+        let (mut ty, blocks) = read_header(cursor)?;
+        if let Some(expected) = &self.expected {
+            ty.agree_with(expected)?;
+        }
+        self.cell_size = ty.cell_type().size();
+        self.labels_per_block = ty.mapped().count();
+        self.block_len = ty.block_len().unwrap_or_default();
+        self.blocks_left = blocks;
+        self.owes_zero = ty.is_scalar() && blocks == 0;
+
+        let least_block =
+            self.block_len.saturating_mul(self.cell_size as u64).saturating_add(self.labels_per_block as u64);
+        let (needed, found) = (least_block.saturating_mul(blocks), cursor.rest().len() as u64);
+        if cursor.is_last() && needed > found {
+            return Err(cursor.fail(Fault::CutShort { needed, found, holder: ty.brief() }));
+        }
+        let blocks = Some(if ty.is_dense() { 1 } else { blocks });
+        Ok(Header { ty, blocks, content: Content::Cells })
+    }
+
+    fn advance(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<bool> {
+        if self.cells_left == 0 {
+            if self.blocks_left == 0 {
+                cursor.end()?;
+                if self.owes_zero {
+                    sink.cells(&[0; 8][..self.cell_size])?;
+                }
+                return Ok(true);
+            }
+            if self.labels_per_block > 0 {
+                self.address.clear();
+                for _ in 0..self.labels_per_block {
+                    self.address.push(read_string(
+                        cursor,
+                        "a label",
+                        "a label's length in bytes",
+                        MAX_LABEL,
+                    )?);
+                }
+                sink.block(&self.address)?;
+                cursor.commit();
+            }
+            self.blocks_left -= 1;
+            self.cells_left = self.block_len;
+        }
+        let arrived = cursor.rest().len() >> self.cell_size.ilog2();
+        let count = self.cells_left.min(arrived.min(sink.room()) as u64);
+        if count == 0 {
+            return Err(Halt::More("more cells"));
+        }
+        sink.cells(cursor.take(count as usize * self.cell_size, "more cells")?)?;
+        self.cells_left -= count;
+        Ok(false)
+    }
+}
+
+fn read_header(cursor: &mut Cursor) -> Step<(TensorType, u64)> {
+    let tag = read_checked(
+        cursor,
+        "a tag of the binary format (1, 2, 3, 5, 6 or 7)",
+        |tag| matches!(tag, 1..=3 | 5..=7),
+    )?;
+    let cell_type = match tag & HAS_CELL_TYPE {
+        0 => CellType::Double,
+        _ => CellType::ALL[read_checked(cursor, "a cell type from 0 to 3", |number| number < 4)? as usize],
+    };
+    let mut dimensions = Vec::new();
+    for kind in [HAS_MAPPED, HAS_INDEXED] {
+        if tag & kind != 0 {
+            read_dimensions(cursor, kind == HAS_MAPPED, &mut dimensions)?;
+        }
+    }
+    let ty = TensorType::try_new(cell_type, dimensions).map_err(|error| cursor.fail(error))?;
+    let blocks = if !ty.is_dense() {
+        read_int(cursor, "the number of blocks")?
+    } else if tag & HAS_INDEXED == 0 {
+        read_checked(cursor, "0 or 1 cells in a scalar", |blocks| blocks < 2)?
+    } else {
+        1
+    };
+    Ok((ty, blocks))
+}
+
+fn read_dimensions(cursor: &mut Cursor, mapped: bool, dimensions: &mut Vec<Dimension>) -> Step {
+    let count = read_int(cursor, "the number of dimensions")?;
+    TensorType::check_rank(dimensions.len() as u64 + count).map_err(|error| cursor.fail(error))?;
+    let mut earlier = "";
+    for _ in 0..count {
+        let name = read_string(cursor, "a dimension's name", "a name's length in bytes", MAX_NAME)?;
+        if name < earlier {
+            return Err(
+                cursor.fail(Fault::UnsortedDimensions { earlier: quote(earlier), later: quote(name) })
+            );
+        }
+        earlier = name;
+        let size = if mapped {
+            Ok(Size::Mapped)
+        } else {
+            Size::fixed(name, read_int(cursor, "a dimension's size")?)
+        };
+        dimensions.push(
+            size.and_then(|size| Dimension::from_blob(name, size)).map_err(|error| cursor.fail(error))?,
+        );
+    }
+    Ok(())
+}
+
+#[inline]
+fn read_int(cursor: &mut Cursor, what: &'static str) -> Step<u64> {
+    let (value, width) = match *cursor.rest() {
+        [small @ 0..128, ..] => (small.into(), 1),
+        [a, b, c, d, ..] => (u32::from_be_bytes([a, b, c, d]) & !WIDE, 4),
+        _ => return Err(Halt::More(what)),
+    };
+    cursor.skip(width);
+    Ok(value.into())
+}
+
+fn read_checked(cursor: &mut Cursor, expected: &'static str, allowed: impl Fn(u64) -> bool) -> Step<u64> {
+    let start = cursor.offset();
+    let value = read_int(cursor, expected)?;
+    if !allowed(value) {
+        cursor.seek(start);
+        return Err(cursor.fail(Fault::Syntax { expected, found: value.to_string() }));
+    }
+    Ok(value)
+}
+
+#[inline]
+fn read_string<'a>(
+    cursor: &mut Cursor<'a>,
+    what: &'static str,
+    length: &'static str,
+    limit: u64,
+) -> Step<&'a str> {
+    let len = read_int(cursor, length)?;
+    limits::check(length, len, limit).map_err(|error| cursor.fail(error))?;
+    let bytes = cursor.rest().get(..len as usize).ok_or(Halt::More(what))?;
+    let text = str::from_utf8(bytes).map_err(|_| cursor.fail(Fault::NotUtf8(what)))?;
+    cursor.skip(bytes.len());
+    Ok(text)
+}

@@ -1,0 +1,73 @@
+use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
+use crate::codec::error::Result;
+use crate::codec::forms::{Extent, Output, Writer};
+use crate::codec::types::{CellType, Labels, TensorType};
+
+pub(in crate::codec) struct BinaryWriter {
+    extent: Extent,
+}
+
+impl BinaryWriter {
+    /// Writes the header with the plainest tag that fits.
+    pub fn begin(ty: &TensorType, blocks: u64, out: &mut Output) -> Self {
+        let out = &mut out.bytes;
+        out.reserve(32);
+        let (typed, mapped, indexed) = (ty.cell_type() != CellType::Double, !ty.is_dense(), !ty.is_sparse());
+        write_int(
+            u64::from(typed) * HAS_CELL_TYPE
+                + u64::from(mapped) * HAS_MAPPED
+                + u64::from(indexed) * HAS_INDEXED,
+            out,
+        );
+        if typed {
+            write_int(ty.cell_type() as u64, out);
+        }
+        if mapped {
+            write_int(ty.mapped().count() as u64, out);
+            ty.mapped().for_each(|dimension| write_string(dimension.name(), out));
+        }
+        if indexed {
+            write_int(ty.indexed().count() as u64, out);
+            for dimension in ty.indexed() {
+                write_string(dimension.name(), out);
+                write_int(dimension.fixed_size().unwrap_or_default(), out);
+            }
+        }
+        if mapped {
+            write_int(blocks, out);
+        }
+        let size = ty.cell_type().size() as u64;
+        let overhead = (!mapped || blocks == 0).then_some(0);
+        Self { extent: Extent { least_per_cell: size, usual_per_cell: size, overhead, verbatim: true } }
+    }
+}
+
+impl Writer for BinaryWriter {
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+        address.iter().for_each(|label| write_string(label, &mut out.bytes));
+        Ok(())
+    }
+
+    fn cells(&mut self, cells: &[u8], out: &mut Output) {
+        out.bytes.extend_from_slice(cells);
+    }
+}
+
+#[inline]
+fn write_int(value: u64, out: &mut Vec<u8>) {
+    if value < 128 {
+        out.push(value as u8);
+    } else {
+        out.extend_from_slice(&(value as u32 | WIDE).to_be_bytes());
+    }
+}
+
+#[inline]
+fn write_string(text: &str, out: &mut Vec<u8>) {
+    write_int(text.len() as u64, out);
+    out.extend_from_slice(text.as_bytes());
+}

@@ -1,0 +1,8 @@
+//! Vespa's tensor JSON. It is read piece by piece, and never as a tree.
+
+mod read;
+mod token;
+mod write;
+
+pub(super) use read::JsonReader;
+pub(super) use write::JsonWriter;

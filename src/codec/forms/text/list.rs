@@ -1,0 +1,148 @@
+//! One block's cells as a list of numbers, flat or nested as the type's dimensions are.
+
+use super::Numbers;
+use crate::codec::error::{Fault, Result};
+use crate::codec::forms::{Cursor, Sink, Step};
+use crate::codec::types::{Dimension, TensorType};
+
+/// Numbers handed to the sink at a time.
+const RUN: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct ListReader {
+    /// The lists that are open, outermost first.
+    open: Vec<List>,
+    /// How deep the numbers lie, once the first has shown it.
+    depth: Option<usize>,
+    after_item: bool,
+    /// A list has grown too long. It is read to its end for the message, but nothing is kept.
+    surplus: bool,
+    numbers: Vec<f64>,
+}
+
+struct List {
+    items: u64,
+    /// `None` where this list is the first to show the size.
+    expected: Option<u64>,
+}
+
+impl ListReader {
+    /// Reads some numbers, and returns true after the block's last bracket.
+    pub fn advance(
+        &mut self,
+        cursor: &mut Cursor,
+        ty: &mut TensorType,
+        numbers: Numbers,
+        sink: &mut dyn Sink,
+    ) -> Step<bool> {
+        self.numbers.clear();
+        let outcome = self.scan(cursor, ty, numbers, sink.room().min(RUN));
+        // Even after a halt: these numbers are committed, and a fault in them comes first.
+        if !self.numbers.is_empty() {
+            sink.numbers(&self.numbers)?;
+        }
+        outcome
+    }
+
+    fn scan(
+        &mut self,
+        cursor: &mut Cursor,
+        ty: &mut TensorType,
+        numbers: Numbers,
+        most: usize,
+    ) -> Step<bool> {
+        self.numbers.reserve(most.min(ty.block_len().unwrap_or(u64::MAX) as usize));
+        for _ in 0..most {
+            cursor.commit();
+            match (
+                self.after_item,
+                cursor.peek(if self.after_item { "',' or ']'" } else { "a number or '['" })?,
+            ) {
+                (true, b',') => self.after_item = false,
+                (after_item, b']') if after_item || self.open.last().is_some_and(|list| list.items == 0) => {
+                    self.close(ty).map_err(|error| cursor.fail(error))?;
+                    if self.open.is_empty() {
+                        (self.depth, self.after_item) = (None, false);
+                        cursor.skip(1);
+                        return Ok(true);
+                    }
+                }
+                (true, _) => return Err(cursor.unexpected("',' or ']'")),
+                (false, b'[') => self.begin(ty).map_err(|error| cursor.fail(error))?,
+                (false, _) => {
+                    if self.depth != Some(self.open.len()) {
+                        self.settle_flat(ty).map_err(|error| cursor.fail(error))?;
+                    }
+                    let number = numbers.read(cursor)?;
+                    self.count_item();
+                    if !self.surplus {
+                        self.numbers.push(number);
+                    }
+                    // Most numbers have their comma right behind them.
+                    self.after_item = cursor.rest().first() != Some(&b',');
+                    if self.after_item {
+                        continue;
+                    }
+                }
+            }
+            cursor.skip(1);
+        }
+        Ok(false)
+    }
+
+    #[inline]
+    fn count_item(&mut self) {
+        if let Some(list) = self.open.last_mut() {
+            list.items += 1;
+            self.surplus |= list.expected.is_some_and(|expected| list.items > expected);
+        }
+    }
+
+    fn begin(&mut self, ty: &TensorType) -> Result<()> {
+        let (level, rank) = (self.open.len(), ty.indexed().count());
+        if level > 0 && level >= *self.depth.get_or_insert(rank) {
+            return Err(nesting(level + 1, ty).into());
+        }
+        self.count_item();
+        self.open.push(List { items: 0, expected: ty.indexed().nth(level).and_then(Dimension::fixed_size) });
+        Ok(())
+    }
+
+    /// A number is in a list that has not held one: fine only if it is the first of a flat list.
+    fn settle_flat(&mut self, ty: &TensorType) -> Result<()> {
+        let (None, [list]) = (self.depth, &mut self.open[..]) else {
+            return Err(nesting(self.open.len(), ty).into());
+        };
+        list.expected = ty.block_len();
+        self.depth = Some(1);
+        Ok(())
+    }
+
+    fn close(&mut self, ty: &mut TensorType) -> Result<()> {
+        if self.depth.is_none() {
+            self.settle_flat(ty)?;
+        }
+        let Some(List { items: found, expected }) = self.open.pop() else { return Ok(()) };
+        let level = self.open.len();
+        self.after_item = true;
+        let flat = self.depth == Some(1);
+        match expected {
+            Some(expected) if expected == found => Ok(()),
+            Some(expected) if flat => {
+                Err(Fault::Count { what: "values", found, expected, holder: ty.brief() }.into())
+            }
+            Some(expected) => {
+                let what = if self.depth == Some(level + 1) { "values" } else { "lists" };
+                let name = ty.indexed().nth(level).map_or("", Dimension::name);
+                let holder = format!("dimension {name} of {}", ty.brief());
+                Err(Fault::Count { what, found, expected, holder }.into())
+            }
+            None if flat => ty.bind_by_count(found, "values"),
+            None => ty.bind(level, found),
+        }
+    }
+}
+
+fn nesting(found: usize, ty: &TensorType) -> Fault {
+    Fault::Nesting { found, expected: ty.indexed().count().max(1), holder: ty.brief() }
+}

@@ -1,0 +1,100 @@
+//! One number in text.
+
+use super::{Syntax, is_delimiter, word};
+use crate::codec::error::{Fault, Result, quote};
+use crate::codec::forms::{Cursor, Halt, Step};
+use crate::codec::limits::{self, MAX_NUMBER};
+use crate::codec::types::CellType;
+
+const WHAT: &str = "a number";
+
+/// Reads numbers as Vespa does for one notation and cell type.
+#[derive(Clone, Copy)]
+pub(in crate::codec) struct Numbers {
+    pub(super) syntax: Syntax,
+    /// Vespa rounds a literal's digits straight to a float, and JSON's to a double first.
+    rounds_once: bool,
+    saturate: bool,
+}
+
+impl Numbers {
+    pub(in crate::codec::forms) fn new(syntax: Syntax, cell_type: CellType, saturate: bool) -> Self {
+        Self { syntax, rounds_once: syntax == Syntax::Literal && cell_type != CellType::Double, saturate }
+    }
+
+    /// Reads the number that starts at the cursor.
+    #[inline]
+    pub fn read(&self, cursor: &mut Cursor) -> Step<f64> {
+        let rest = cursor.rest();
+        if let Ok((number, len)) = fast_float2::parse_partial::<f64, _>(rest)
+            && rest.get(len).is_some_and(|&next| is_delimiter(next))
+            && number.is_finite()
+            && len as u64 <= MAX_NUMBER
+        {
+            cursor.skip(len);
+            return Ok(self.avoid_false_tie(number, &rest[..len]));
+        }
+        self.read_unusual(cursor)
+    }
+
+    #[cold]
+    fn read_unusual(&self, cursor: &mut Cursor) -> Step<f64> {
+        let json = self.syntax == Syntax::Json;
+        let (text, quotes) = match cursor.rest() {
+            [b'"', inside @ ..] if json => {
+                let window = &inside[..inside.len().min(MAX_NUMBER as usize + 1)];
+                match window.iter().position(|&byte| byte == b'"') {
+                    Some(len) => (&window[..len], 2),
+                    None if window.len() as u64 > MAX_NUMBER => (window, 0),
+                    None => return Err(Halt::More("a closing quote")),
+                }
+            }
+            [b'[' | b'{', ..] => return Err(cursor.unexpected(WHAT)),
+            _ => (word(cursor, MAX_NUMBER, WHAT)?, 0),
+        };
+        let number = match text {
+            b"null" if json && quotes == 0 => f64::NAN,
+            _ => self.parse(text).map_err(|error| cursor.fail(error))?,
+        };
+        cursor.skip(text.len() + quotes);
+        Ok(number)
+    }
+
+    fn parse(&self, text: &[u8]) -> Result<f64> {
+        limits::check("a number's length in bytes", text.len() as u64, MAX_NUMBER)?;
+        let shown = || quote(&String::from_utf8_lossy(text));
+        let number: f64 =
+            fast_float2::parse(text).map_err(|_| Fault::Syntax { expected: WHAT, found: shown() })?;
+        if number.is_finite() {
+            Ok(self.avoid_false_tie(number, text))
+        } else if !text.iter().any(u8::is_ascii_digit) {
+            Ok(number)
+        } else if self.saturate {
+            Ok(f64::MAX.copysign(number))
+        } else {
+            let range = format!("magnitudes up to {:.4e}", f64::MAX);
+            Err(Fault::OutOfRange {
+                value: shown(),
+                target: "float64",
+                range,
+                advice: "set saturate to clamp it",
+            }
+            .into())
+        }
+    }
+
+    /// Digits just beside the middle between two floats may round to the very middle as a double.
+    /// One step back toward the digits makes the later rounding to float the right one.
+    #[inline]
+    fn avoid_false_tie(&self, number: f64, text: &[u8]) -> f64 {
+        let may_be_tie = self.rounds_once && number.to_bits().trailing_zeros() >= 28;
+        if !may_be_tie || f64::from(number as f32) == number {
+            return number;
+        }
+        match fast_float2::parse::<f32, _>(text) {
+            Ok(float) if float > number as f32 => number.next_up(),
+            Ok(float) if float < number as f32 => number.next_down(),
+            _ => number,
+        }
+    }
+}

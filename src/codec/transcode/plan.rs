@@ -1,0 +1,103 @@
+//! What to transcode, and what comes of it.
+
+use crate::codec::cells::Conversion;
+use crate::codec::forms::{Array, Format};
+use crate::codec::types::{CellType, ElementType, TensorType};
+
+/// What is read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// The caller's elements.
+    Array(Array),
+    /// One of Vespa's forms.
+    Encoded(Format),
+}
+
+/// What is written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Target {
+    /// Little-endian elements in row-major order, and their labels.
+    Array {
+        /// Default: the cells' own type.
+        element_type: Option<ElementType>,
+        /// Write eight elements of 0 or 1 for each int8 cell, along the last axis.
+        unpack_bits: bool,
+    },
+    /// One of Vespa's forms.
+    Encoded(Format),
+    /// Nothing but a [`Summary`](crate::codec::Summary).
+    Summary,
+}
+
+impl Target {
+    /// An array of the given elements, or of the cells' own type.
+    pub fn array(element_type: Option<ElementType>) -> Self {
+        Self::Array { element_type, unpack_bits: false }
+    }
+}
+
+/// One job for a [`Transcoder`](super::Transcoder).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// What is read.
+    pub source: Source,
+    /// What is written.
+    pub target: Target,
+    /// The type that the source must have, and that it gets where it has none. An array, read or
+    /// written, has its axes and labels in the order in which this names the dimensions.
+    pub ty: Option<TensorType>,
+    /// The cell type that an array is stored as, or that an encoded tensor is changed to.
+    pub cell_type: Option<CellType>,
+    /// What happens to values on their way.
+    pub conversion: Conversion,
+}
+
+impl Plan {
+    /// A plan with every default.
+    pub fn new(source: Source, target: Target) -> Self {
+        Self { source, target, ty: None, cell_type: None, conversion: Conversion::default() }
+    }
+
+    /// Sets [`ty`](Self::ty).
+    pub fn with_type(self, ty: TensorType) -> Self {
+        Self { ty: Some(ty), ..self }
+    }
+
+    /// Sets [`cell_type`](Self::cell_type).
+    pub fn with_cell_type(self, cell_type: CellType) -> Self {
+        Self { cell_type: Some(cell_type), ..self }
+    }
+
+    /// Sets [`conversion`](Self::conversion).
+    pub fn with_conversion(self, conversion: Conversion) -> Self {
+        Self { conversion, ..self }
+    }
+}
+
+/// What a transcoder is writing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Description {
+    /// The tensor's type, with its dimensions in the order written.
+    pub ty: TensorType,
+    /// The number of blocks; one for a dense tensor. Always known for arrays and the binary form.
+    pub blocks: Option<u64>,
+    /// An array's elements, and otherwise the cells' own type.
+    pub element_type: ElementType,
+    /// Whether each cell becomes eight elements.
+    pub unpack_bits: bool,
+    /// The length of the whole output, where the form lets it be known.
+    pub total_bytes: Option<u64>,
+}
+
+impl Description {
+    /// An array's axes, outermost first. With mapped dimensions, axis 0 counts the blocks.
+    pub fn shape(&self) -> Vec<u64> {
+        let blocks = self.blocks.filter(|_| !self.ty.is_dense());
+        let sizes = self.ty.indexed().filter_map(|dimension| dimension.fixed_size());
+        let mut shape: Vec<u64> = blocks.into_iter().chain(sizes).collect();
+        if let (Some(last), true) = (shape.last_mut(), self.unpack_bits) {
+            *last *= 8;
+        }
+        shape
+    }
+}

@@ -1,0 +1,10 @@
+//! Cell and element types, tensor types and labels.
+
+mod element;
+mod labels;
+mod parse;
+mod tensor_type;
+
+pub use element::{ByteOrder, CellType, ElementType, Layout};
+pub use labels::Labels;
+pub use tensor_type::{Dimension, Size, TensorType};

@@ -1,0 +1,8 @@
+//! The `tensorwire` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    tensorwire::cli::main()
+}

@@ -1,0 +1,57 @@
+//! The admin port: metrics and probes over HTTP/1.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Response, StatusCode};
+use http_body_util::Full;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use super::{Server, listener};
+
+/// Each connection serves one request within this time, so none can hold its place for long.
+const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_CONNECTIONS: usize = 128;
+const MAX_REQUEST: usize = 16 << 10;
+
+pub async fn serve(server: Arc<Server>, listener: TcpListener) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let (socket, _) = listener::next(&listener).await;
+        let server = server.clone();
+        tokio::spawn(async move {
+            let service = service_fn(|request: http::Request<_>| {
+                std::future::ready(Ok::<_, Infallible>(answer(&server, request.uri().path())))
+            });
+            let connection = http1::Builder::new()
+                .keep_alive(false)
+                .max_buf_size(MAX_REQUEST)
+                .serve_connection(TokioIo::new(socket), service);
+            tokio::time::timeout(PATIENCE, connection).await.ok();
+            drop(place);
+        });
+    }
+}
+
+fn answer(server: &Server, path: &str) -> Response<Full<Bytes>> {
+    const TEXT: &str = "text/plain; charset=utf-8";
+    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    let (status, content_type, body) = match path {
+        "/metrics" => (StatusCode::OK, OPEN_METRICS, server.metrics.render(server.budget.used()).into()),
+        "/healthz" => (StatusCode::OK, TEXT, "ok\n".into()),
+        "/readyz" if server.shutdown.is_ready() => (StatusCode::OK, TEXT, "ready\n".into()),
+        "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, TEXT, "draining\n".into()),
+        _ => (StatusCode::NOT_FOUND, TEXT, "try /metrics, /healthz or /readyz\n".into()),
+    };
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}

@@ -1,0 +1,85 @@
+//! Counts, logs and traces a call when it has really ended.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tonic::{Code, Status};
+
+use super::Middleware;
+use crate::server::call::{Call, Exchange, Outcome};
+use crate::service::reason_of;
+use crate::telemetry::traces::Span;
+
+/// By their numbers, as gRPC spells them.
+const CODES: [&str; 17] = [
+    "OK",
+    "CANCELLED",
+    "UNKNOWN",
+    "INVALID_ARGUMENT",
+    "DEADLINE_EXCEEDED",
+    "NOT_FOUND",
+    "ALREADY_EXISTS",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "FAILED_PRECONDITION",
+    "ABORTED",
+    "OUT_OF_RANGE",
+    "UNIMPLEMENTED",
+    "INTERNAL",
+    "UNAVAILABLE",
+    "DATA_LOSS",
+    "UNAUTHENTICATED",
+];
+
+#[derive(Clone, Copy)]
+pub struct Observe;
+
+impl Middleware for Observe {
+    type Seen = (Arc<Call>, Option<Box<Span>>);
+
+    fn see(Exchange { call, request }: &Exchange) -> Self::Seen {
+        let traces = call.server.traces.as_ref().filter(|_| call.method.is_codec());
+        let span = traces.map(|traces| {
+            Box::new(traces.start(call.method.service(), call.method.name(), request.headers()))
+        });
+        (call.clone(), span)
+    }
+
+    async fn around((call, span): Self::Seen, rest: BoxFuture<'static, Outcome>) -> Outcome {
+        call.metrics().in_flight.inc();
+        let outcome = rest.await;
+        call.metrics().in_flight.dec();
+
+        let code = outcome.as_ref().map_or_else(Status::code, |()| Code::Ok);
+        let reason = outcome.as_ref().err().and_then(reason_of);
+        let (metrics, duration) = (&call.server.metrics, call.account.started().elapsed());
+        metrics.call_ended(call.metrics(), CODES[code as usize], duration, &call.account.cells());
+        if let Some(reason) = reason.as_deref().filter(|_| code != Code::Cancelled) {
+            metrics.refused(reason);
+        }
+
+        macro_rules! log {
+            ($level:ident, $message:literal) => {
+                tracing::$level!(
+                    method = call.method.name(),
+                    code = CODES[code as usize],
+                    reason,
+                    seconds = duration.as_secs_f64(),
+                    peer = %call.peer,
+                    trace_id = span.as_ref().map(|span| tracing::field::display(span.trace_id())),
+                    $message
+                )
+            };
+        }
+        // Tools end reflection and health watches by cancelling them, which is no failure.
+        if code == Code::Ok || (code == Code::Cancelled && !call.method.is_codec()) {
+            log!(debug, "call ended");
+        } else {
+            log!(info, "call failed");
+        }
+        if let Some(span) = span {
+            span.end(code.into(), reason.as_deref());
+        }
+        outcome
+    }
+}

@@ -1,0 +1,106 @@
+//! The Prometheus metrics. Every label comes from a fixed set, never from a request.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+/// Seconds. A small call takes tens of microseconds, and a stream may take minutes.
+const BUCKETS: [f64; 13] =
+    [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0, 600.0];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    calls: Family<Labels<2>, Counter>,
+    refusals: Family<[(&'static str, String); 1], Counter>,
+    methods: Vec<MethodMetrics>,
+    cells: Vec<Counter>,
+    budget_used: Gauge,
+    pub connections: Gauge,
+}
+
+/// One method's series, looked up once.
+pub struct MethodMetrics {
+    name: &'static str,
+    ok: Counter,
+    duration: Histogram,
+    pub in_flight: Gauge,
+    pub received: Counter,
+    pub sent: Counter,
+}
+
+impl Metrics {
+    pub fn new(methods: &[&'static str], cell_types: &[&'static str], budget: u64) -> Self {
+        let mut registry = Registry::with_prefix("tensorwire");
+        let calls = Family::<Labels<2>, Counter>::default();
+        let duration = Family::<Labels<1>, _>::new_with_constructor(|| Histogram::new(BUCKETS));
+        let in_flight = Family::<Labels<1>, Gauge>::default();
+        let [received, sent, cells] = std::array::from_fn(|_| Family::<Labels<1>, Counter>::default());
+        let (refusals, budget_used, connections): (Family<_, Counter>, Gauge, Gauge) = Default::default();
+        registry.register("calls", "Calls that have ended, by method and final status", calls.clone());
+        registry.register(
+            "call_duration_seconds",
+            "Time from a call's headers to its status",
+            duration.clone(),
+        );
+        registry.register("calls_in_flight", "Calls that are open", in_flight.clone());
+        registry.register("received_bytes", "Bytes of request messages, as sent", received.clone());
+        registry.register("sent_bytes", "Bytes of reply messages", sent.clone());
+        registry.register("cells", "Cells of finished tensors, by cell type", cells.clone());
+        registry.register("refusals", "Failed calls and refused connections, by reason", refusals.clone());
+        registry.register("memory_budget_bytes", "The memory budget", ConstGauge::new(budget as i64));
+        registry.register(
+            "memory_budget_used_bytes",
+            "The part of the budget that calls hold",
+            budget_used.clone(),
+        );
+        registry.register("connections", "Open gRPC connections", connections.clone());
+
+        let method = |&name: &&'static str| MethodMetrics {
+            name,
+            ok: calls.get_or_create_owned(&[("method", name), ("code", "OK")]),
+            duration: duration.get_or_create_owned(&[("method", name)]),
+            in_flight: in_flight.get_or_create_owned(&[("method", name)]),
+            received: received.get_or_create_owned(&[("method", name)]),
+            sent: sent.get_or_create_owned(&[("method", name)]),
+        };
+        let methods = methods.iter().map(method).collect();
+        let cells =
+            cell_types.iter().map(|&name| cells.get_or_create_owned(&[("cell_type", name)])).collect();
+        Self { registry, calls, refusals, methods, cells, budget_used, connections }
+    }
+
+    /// The series of the method at `index` in the list given to [`new`](Self::new).
+    pub fn method(&self, index: usize) -> &MethodMetrics {
+        &self.methods[index]
+    }
+
+    pub fn call_ended(&self, method: &MethodMetrics, code: &'static str, duration: Duration, cells: &[u64]) {
+        match code {
+            "OK" => method.ok.inc(),
+            _ => self.calls.get_or_create(&[("method", method.name), ("code", code)]).inc(),
+        };
+        method.duration.observe(duration.as_secs_f64());
+        for (counter, &count) in self.cells.iter().zip(cells).filter(|&(_, &count)| count > 0) {
+            counter.inc_by(count);
+        }
+    }
+
+    pub fn refused(&self, reason: &str) {
+        self.refusals.get_or_create(&[("reason", reason.to_owned())]).inc();
+    }
+
+    /// All metrics in the OpenMetrics text format.
+    pub fn render(&self, budget_used: u64) -> String {
+        self.budget_used.set(budget_used as i64);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("a string takes all that is written to it");
+        text
+    }
+}

@@ -1,0 +1,4 @@
+//! All tests, in one binary: the codec directly, and the real server and command as processes.
+
+#[cfg(feature = "app")]
+mod cli;

@@ -1,0 +1,101 @@
+package tensorwire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"tensorwire/codecpb"
+)
+
+// Error is a refused input or a failed call. A failure of the caller's own reader
+// or writer is not an Error: it is wrapped, for [errors.Is] to find.
+type Error struct {
+	Code codes.Code
+	// Reason is the server's stable name for the cause, such as "VALUE_OUT_OF_RANGE".
+	// It is empty if the error arose in the client or on the network.
+	Reason string
+	// Message is for people, and may change between releases.
+	Message string
+
+	retryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	if e.Reason == "" {
+		return fmt.Sprintf("tensorwire: %v: %s", e.Code, e.Message)
+	}
+	return fmt.Sprintf("tensorwire: %s: %s", e.Reason, e.Message)
+}
+
+// GRPCStatus lets [status.Code] read the error.
+func (e *Error) GRPCStatus() *status.Status {
+	return status.New(e.Code, e.Message)
+}
+
+// Is matches [context.DeadlineExceeded] and [context.Canceled] by the error's code.
+func (e *Error) Is(target error) bool {
+	return target == context.DeadlineExceeded && e.Code == codes.DeadlineExceeded ||
+		target == context.Canceled && e.Code == codes.Canceled
+}
+
+// ReasonOf returns the Reason of the [Error] in err's chain, or "" if there is none.
+func ReasonOf(err error) string {
+	var e *Error
+	if errors.As(err, &e) {
+		return e.Reason
+	}
+	return ""
+}
+
+// ownError is nil for an error of the caller's reader or writer, even if that wraps
+// the Error of another call: such an error says nothing about this one.
+func ownError(err error) *Error {
+	e, _ := err.(*Error)
+	return e
+}
+
+func invalid(format string, args ...any) error {
+	return &Error{Code: codes.InvalidArgument, Message: fmt.Sprintf(format, args...)}
+}
+
+func callError(err error) error {
+	if err == nil {
+		return nil
+	}
+	s := status.Convert(err)
+	e := &Error{Code: s.Code(), Message: s.Message()}
+	for _, detail := range s.Details() {
+		switch detail := detail.(type) {
+		case *errdetails.ErrorInfo:
+			e.Reason = detail.GetReason()
+		case *errdetails.RetryInfo:
+			e.retryAfter = detail.GetRetryDelay().AsDuration()
+		}
+	}
+	return e
+}
+
+func itemError(item *codecpb.ItemError) error {
+	if item == nil {
+		return nil
+	}
+	return &Error{Code: codes.Code(item.GetCode()), Reason: item.GetReason(), Message: item.GetMessage()}
+}
+
+// transient tells whether the same call may succeed later.
+func transient(err error) bool {
+	e := ownError(err)
+	return e != nil && (e.Code == codes.Unavailable || e.Reason == "OVERLOADED")
+}
+
+// tooLarge tells whether a size limit was passed: the server's, a proxy's or gRPC's own.
+func tooLarge(err error) bool {
+	e := ownError(err)
+	return e != nil && e.Code == codes.ResourceExhausted && !transient(err)
+}

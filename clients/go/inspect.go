@@ -1,0 +1,48 @@
+package tensorwire
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+
+	"tensorwire/codecpb"
+)
+
+// Summary describes a tensor without its cells.
+type Summary struct {
+	Type                                  string
+	Cells, Blocks, NaNs, Infinites, Zeros uint64
+	// Min, Max and Sum are over the finite cells, and nil if there are none.
+	Min, Max, Sum *float64
+	// Trace is nil unless the tensor is a square dense matrix.
+	Trace *float64
+}
+
+// Inspect validates and describes a tensor of any size. For one in memory, pass
+// [Encoded.Source]. Retries are as in [Client.EncodeStream].
+func (c *Client) Inspect(ctx context.Context, source Source) (Summary, error) {
+	if err := checkType(source.Type); err != nil {
+		return Summary{}, err
+	}
+	in := readerInput(source.Reader)
+	open := func(ctx context.Context) (grpc.ClientStream, error) { return c.stub.Inspect(ctx) }
+	produce := func(send func(*codecpb.InspectRequest) bool) error {
+		if !send(&codecpb.InspectRequest{Format: source.Format, Type: source.Type}) {
+			return nil
+		}
+		return in.each(func(chunk []byte) bool { return send(&codecpb.InspectRequest{Chunk: chunk}) })
+	}
+	var summary Summary
+	consume := func(r *codecpb.InspectResponse) error {
+		summary = Summary{
+			Type: r.Type, Cells: r.CellCount, Blocks: r.BlockCount,
+			NaNs: r.NanCount, Infinites: r.InfiniteCount, Zeros: r.ZeroCount,
+			Min: r.Min, Max: r.Max, Sum: r.Sum, Trace: r.Trace,
+		}
+		return nil
+	}
+	if err := c.retry.run(ctx, in.rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
+		return Summary{}, err
+	}
+	return summary, nil
+}

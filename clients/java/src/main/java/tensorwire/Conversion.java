@@ -1,0 +1,36 @@
+package tensorwire;
+
+/** What happens to a value on its way to another type. Immutable. */
+public final class Conversion {
+  private static final Conversion DEFAULTS = new Conversion(tensorwire.v1.Conversion.newBuilder());
+
+  final tensorwire.v1.Conversion wire;
+
+  private Conversion(tensorwire.v1.Conversion.Builder wire) {
+    this.wire = wire.build();
+  }
+
+  /** A value that would wrap, turn infinite or lose its fraction is an error. */
+  public static Conversion defaults() {
+    return DEFAULTS;
+  }
+
+  public Conversion withRounding(Rounding rounding) {
+    return new Conversion(wire.toBuilder().setRounding(rounding.wire));
+  }
+
+  /** Clamps values to the target's range. */
+  public Conversion withSaturate(boolean saturate) {
+    return new Conversion(wire.toBuilder().setSaturate(saturate));
+  }
+
+  /** Multiplies each value first: 127 quantizes unit vectors to int8. */
+  public Conversion withScale(double scale) {
+    return new Conversion(wire.toBuilder().setScale(scale));
+  }
+
+  /** Makes NaN and infinity errors. */
+  public Conversion withRejectNonFinite(boolean reject) {
+    return new Conversion(wire.toBuilder().setRejectNonFinite(reject));
+  }
+}

@@ -1,0 +1,58 @@
+package tensorwire;
+
+import com.google.protobuf.ByteString;
+import io.grpc.Status;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Objects;
+
+/** Takes the chunks of a reply. */
+interface Output {
+  void write(ByteString chunk) throws IOException;
+
+  /** Takes back what was written, if that can be done. */
+  boolean rewind();
+
+  final class Memory implements Output {
+    /** The longest array that a JVM makes. */
+    private static final int MAX_SIZE = Integer.MAX_VALUE - 8;
+
+    ByteString bytes = ByteString.EMPTY;
+
+    @Override
+    public void write(ByteString chunk) {
+      if (chunk.size() > MAX_SIZE - bytes.size()) {
+        throw new TensorwireException(
+            Status.RESOURCE_EXHAUSTED.withDescription(
+                "the result passes 2 GiB; use encodeStream or decodeStream"));
+      }
+      bytes = bytes.concat(chunk);
+    }
+
+    @Override
+    public boolean rewind() {
+      bytes = ByteString.EMPTY;
+      return true;
+    }
+  }
+
+  final class Stream implements Output {
+    private final OutputStream stream;
+    private boolean written;
+
+    Stream(OutputStream stream) {
+      this.stream = Objects.requireNonNull(stream);
+    }
+
+    @Override
+    public void write(ByteString chunk) throws IOException {
+      written |= !chunk.isEmpty();
+      chunk.writeTo(stream);
+    }
+
+    @Override
+    public boolean rewind() {
+      return !written;
+    }
+  }
+}

@@ -1,0 +1,178 @@
+package tensorwire;
+
+import io.grpc.ChannelCredentials;
+import io.grpc.Deadline;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
+import io.grpc.TlsChannelCredentials;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/**
+ * A connection to the service. It is safe for concurrent use, and meant to be shared.
+ *
+ * <p>Methods block, and throw {@link TensorwireException} if the input is refused or the call
+ * fails. Interrupting the thread, or cancelling its {@link io.grpc.Context}, cancels the call. The
+ * methods for tensors in memory choose between unary and streaming calls themselves, and return up
+ * to 2 GiB.
+ */
+public final class TensorwireClient implements AutoCloseable {
+  private final ManagedChannel channel;
+  private final RetryPolicy retry;
+  private final Duration timeout;
+
+  private TensorwireClient(ManagedChannel channel, RetryPolicy retry, Duration timeout) {
+    this.channel = channel;
+    this.retry = retry;
+    this.timeout = timeout;
+  }
+
+  /** Begins a client for a gRPC target such as "localhost:50051". */
+  public static Builder builder(String target) {
+    return new Builder(target);
+  }
+
+  /** Returns a client with another timeout. The two share a connection, which either closes. */
+  public TensorwireClient withTimeout(Duration timeout) {
+    return new TensorwireClient(channel, retry, Objects.requireNonNull(timeout));
+  }
+
+  /** Turns an array into a Vespa tensor. */
+  public Encoded encode(Tensor tensor, EncodeOptions options) {
+    return new InMemory(begin()).encode(tensor, options);
+  }
+
+  /** Turns a Vespa tensor into an array. */
+  public Decoded decode(Encoded encoded, DecodeOptions options) {
+    return new InMemory(begin()).decode(encoded, options);
+  }
+
+  /**
+   * Encodes any number of tensors, of any size, in few calls. Results come in order, and a bad
+   * tensor fails alone. Only a failure that is no item's fault, such as the timeout, is thrown.
+   */
+  public List<Result<Encoded>> encodeBatch(List<Tensor> tensors, EncodeOptions options) {
+    return new InMemory(begin()).encodeBatch(tensors, options);
+  }
+
+  /** Is to {@link #decode} what {@link #encodeBatch} is to {@link #encode}. */
+  public List<Result<Decoded>> decodeBatch(List<Encoded> tensors, DecodeOptions options) {
+    return new InMemory(begin()).decodeBatch(tensors, options);
+  }
+
+  /** Changes a tensor's format or cell type. */
+  public Encoded convert(Encoded encoded, ConvertOptions options) {
+    return new InMemory(begin()).convert(encoded, options);
+  }
+
+  /** Validates and describes a tensor. */
+  public Summary inspect(Encoded encoded) {
+    return new InMemory(begin()).inspect(encoded);
+  }
+
+  /**
+   * Reads little-endian elements, writes the encoded tensor, and returns its type. It holds a few
+   * chunks at a time. The output is neither flushed nor closed.
+   *
+   * <p>After an exception, what the output received is not a tensor and must be discarded. A call
+   * is retried only while the output has received nothing, and the input is unread or can seek.
+   * Both are used on the calling thread, so the timeout cannot cut a blocked read or write short.
+   *
+   * @throws IOException only if the input or the output throws it
+   */
+  public String encodeStream(Input input, Layout layout, OutputStream output, EncodeOptions options)
+      throws IOException {
+    return new Streams(begin()).encode(input, layout, new Output.Stream(output), options);
+  }
+
+  /**
+   * Reads an encoded tensor and writes little-endian elements. It holds a few chunks at a time, and
+   * the labels, which it returns. Errors and retries are as in {@link #encodeStream}.
+   *
+   * @param type as in {@link Encoded#withType}, or "" for whatever is encoded
+   */
+  public Description decodeStream(
+      Input input, Format format, String type, OutputStream output, DecodeOptions options)
+      throws IOException {
+    return new Streams(begin())
+        .decode(input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+  }
+
+  /**
+   * Validates and describes a tensor of any size. Retries are as in {@link #encodeStream}.
+   *
+   * @param type as in {@link Encoded#withType}, or "" for whatever is encoded
+   */
+  public Summary inspectStream(Input input, Format format, String type) throws IOException {
+    return new Streams(begin()).inspect(input, format, Unicode.check("the type", type));
+  }
+
+  /** Ends the connection, and cancels the calls that are still open. */
+  @Override
+  public void close() {
+    channel.shutdownNow();
+  }
+
+  private Calls begin() {
+    Deadline deadline =
+        timeout == null
+            ? null
+            : Deadline.after(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
+    return new Calls(channel, retry, deadline);
+  }
+
+  /** By default a client uses TLS with the JVM's roots, the default retries, and no timeout. */
+  public static final class Builder {
+    private final String target;
+    private ChannelCredentials credentials = TlsChannelCredentials.create();
+    private RetryPolicy retry = RetryPolicy.DEFAULT;
+    private Duration timeout;
+    private Consumer<ManagedChannelBuilder<?>> configure = channel -> {};
+
+    private Builder(String target) {
+      this.target = Objects.requireNonNull(target);
+    }
+
+    /** Turns TLS off. */
+    public Builder plaintext() {
+      return credentials(InsecureChannelCredentials.create());
+    }
+
+    /** Takes {@link TlsChannelCredentials} with the roots to trust and, for mutual TLS, a key. */
+    public Builder credentials(ChannelCredentials credentials) {
+      this.credentials = Objects.requireNonNull(credentials);
+      return this;
+    }
+
+    /** Bounds each operation as a whole, with all its calls and retries. */
+    public Builder timeout(Duration timeout) {
+      this.timeout = Objects.requireNonNull(timeout);
+      return this;
+    }
+
+    public Builder retry(RetryPolicy retry) {
+      this.retry = Objects.requireNonNull(retry);
+      return this;
+    }
+
+    /** Sets gRPC's own options, such as interceptors or a balancing policy. */
+    public Builder configureChannel(Consumer<ManagedChannelBuilder<?>> configure) {
+      this.configure = this.configure.andThen(configure);
+      return this;
+    }
+
+    /** The client connects at its first call. */
+    public TensorwireClient build() {
+      ManagedChannelBuilder<?> channel = Grpc.newChannelBuilder(target, credentials);
+      configure.accept(channel);
+      return new TensorwireClient(channel.build(), retry, timeout);
+    }
+  }
+}

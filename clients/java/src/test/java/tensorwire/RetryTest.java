@@ -1,0 +1,230 @@
+package tensorwire;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.grpc.Context;
+import io.grpc.Status;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class RetryTest extends WithServer {
+  private static final RetryPolicy HOURLY =
+      new RetryPolicy(2, Duration.ofHours(1), Duration.ofHours(1));
+
+  @Test
+  void aCallOutlivesARestart() {
+    client.encode(ONE, HEX);
+    server.kill();
+    beforeCall =
+        n -> {
+          if (n == 3) {
+            server.start();
+          }
+        };
+    assertEquals("3F800000", client.encode(ONE, HEX).text());
+  }
+
+  @Test
+  void retriesAreBoundedAndOnlyForTransientErrors() {
+    client = connect(server, new RetryPolicy(3, Duration.ZERO, Duration.ZERO));
+    assertFails(
+        Status.Code.INVALID_ARGUMENT,
+        "TYPE_MISMATCH",
+        () -> client.encode(ONE, HEX.withType("tensor(x[2])")));
+    assertCalls("Encode");
+    server.kill();
+    assertFails(Status.Code.UNAVAILABLE, "", () -> client.encodeBatch(List.of(ONE, ONE), HEX));
+    assertCalls("EncodeBatch", "EncodeBatch", "EncodeBatch");
+    client.close();
+    assertFails(Status.Code.UNAVAILABLE, "", () -> client.encode(ONE, HEX));
+    assertCalls("Encode");
+  }
+
+  @Test
+  void theTimeoutCoversAllAttemptsAndPauses() {
+    server.kill();
+    for (RetryPolicy retry :
+        List.of(
+            HOURLY,
+            new RetryPolicy(Integer.MAX_VALUE, Duration.ofMillis(5), Duration.ofMillis(5)))) {
+      TensorwireClient hurried = connect(server, retry).withTimeout(Duration.ofMillis(200));
+      assertFails(Status.Code.DEADLINE_EXCEEDED, "", () -> hurried.encode(ONE, HEX));
+    }
+  }
+
+  @Test
+  void theTimeoutEndsAStream() {
+    Layout endless = floats(Integer.MAX_VALUE, 1000);
+    var error =
+        assertThrows(
+            TensorwireException.class,
+            () ->
+                client
+                    .withTimeout(Duration.ofMillis(200))
+                    .encodeStream(Input.of(zeros(Long.MAX_VALUE)), endless, new Sink(), BINARY));
+    assertEquals(Status.Code.DEADLINE_EXCEEDED, error.code());
+  }
+
+  @Test
+  void anInterruptEndsAStream() {
+    Input input =
+        joined(zeros(1 << 20), at(Thread.currentThread()::interrupt), zeros(Long.MAX_VALUE));
+    assertFails(
+        Status.Code.CANCELLED,
+        "",
+        () -> client.encodeStream(input, floats(Integer.MAX_VALUE), new Sink(), BINARY));
+    assertTrue(Thread.interrupted());
+  }
+
+  @Test
+  void aCancelledContextEndsAPause() {
+    server.kill();
+    client = connect(server, HOURLY);
+    var context = Context.current().withCancellation();
+    CompletableFuture.delayedExecutor(500, TimeUnit.MILLISECONDS)
+        .execute(() -> context.cancel(null));
+    context.run(() -> assertFails(Status.Code.CANCELLED, "", () -> client.encode(ONE, HEX)));
+  }
+
+  private void restartAtReply(int count) {
+    calls.clear();
+    beforeReply =
+        n -> {
+          if (n == count && calls.size() == 1) {
+            server.restart();
+          }
+        };
+  }
+
+  @Test
+  void aStreamInMemoryStartsAfreshAfterARestart() {
+    client = connect(server, PATIENT);
+    float[] data = ramp(16_000_000);
+    List<String> labels = IntStream.range(0, 4000).mapToObj(i -> "k" + i).toList();
+    restartAtReply(4);
+    Encoded encoded =
+        client.encode(
+            Tensor.of(data, 4000, 4000).withMappedDimensions("k").withLabels(labels), BINARY);
+    assertTrue(calls.size() > 1);
+    restartAtReply(4);
+    Tensor back = client.decode(encoded, FLOATS).tensor();
+    assertTrue(calls.size() > 1);
+    assertArrayEquals(data, back.toFloatArray());
+    assertEquals(labels, back.labels());
+  }
+
+  @Test
+  void anInputIsReplayedOnlyIfItCanSeek(@TempDir Path folder) throws IOException {
+    Path file = Files.writeString(folder.resolve("literal"), "skipped tensor(x[2]):[1,2]");
+    try (var channel = FileChannel.open(file).position(8)) {
+      // The first attempt has read the file when it sends its second message.
+      beforeSend =
+          n -> {
+            if (n == 2 && calls.size() == 1) {
+              server.restart();
+            }
+          };
+      client = connect(server, PATIENT);
+      assertEquals(
+          3, client.inspectStream(Input.of(channel), Format.LITERAL, "").sum().orElseThrow());
+      assertTrue(calls.size() > 1);
+    }
+    calls.clear();
+    try (var stream = Files.newInputStream(file)) {
+      assertFails(
+          Status.Code.UNAVAILABLE,
+          "",
+          () -> client.inspectStream(Input.of(stream), Format.LITERAL, ""));
+      assertCalls("Inspect");
+    }
+  }
+
+  @Test
+  void anInputThatWasNotTouchedIsRetried() throws IOException {
+    server.kill();
+    beforeCall =
+        n -> {
+          if (n == 2) {
+            server.start();
+          }
+        };
+    var hex = new ByteArrayOutputStream();
+    connect(server, PATIENT).encodeStream(Input.of(zeros(4)), floats(1), hex, HEX);
+    assertEquals(8, hex.size());
+  }
+
+  @Test
+  void noRetryAfterAWrite(@TempDir Path folder) throws IOException {
+    try (var channel = FileChannel.open(Files.write(folder.resolve("zeros"), new byte[64 << 20]))) {
+      assertFails(
+          Status.Code.UNAVAILABLE,
+          "",
+          () ->
+              client.encodeStream(
+                  Input.of(channel), floats(16 << 20), new Sink(server::restart), BINARY));
+      assertCalls("EncodeStream");
+    }
+  }
+
+  @Test
+  void anOverloadedServerIsAskedAgain() throws Exception {
+    Server small = serve("--memory-budget=64MiB", "--max-message-size=2MiB");
+    // A transpose holds its 40 MiB, so two do not fit.
+    Tensor tensor =
+        Tensor.of(new float[10 << 20], 10 << 10, 1 << 10).withIndexedDimensions("y", "x");
+    var holding = new CompletableFuture<Void>();
+    var release = new CompletableFuture<Void>();
+    Input held =
+        joined(
+            zeros(39 << 20),
+            at(
+                () -> {
+                  holding.complete(null);
+                  release.join();
+                }),
+            zeros(1 << 20));
+    TensorwireClient impatient = connect(small, RetryPolicy.NONE);
+    var holder =
+        new FutureTask<>(() -> impatient.encodeStream(held, tensor.layout(), new Sink(), BINARY));
+    new Thread(holder).start();
+    try {
+      holding.get();
+      assertFails(
+          Status.Code.RESOURCE_EXHAUSTED, "OVERLOADED", () -> impatient.encode(tensor, BINARY));
+      calls.clear();
+      beforeCall =
+          n -> {
+            if (n == 2) {
+              release.complete(null);
+            }
+          };
+      assertEquals(connect(small, PATIENT).encode(tensor, BINARY).type(), holder.get());
+      assertTrue(calls.size() > 1);
+    } finally {
+      release.complete(null);
+    }
+
+    calls.clear();
+    Tensor never =
+        Tensor.of(new float[20 << 20], 20 << 10, 1 << 10).withIndexedDimensions("y", "x");
+    assertFails(
+        Status.Code.RESOURCE_EXHAUSTED,
+        "MEMORY_LIMIT",
+        () -> connect(small, PATIENT).encode(never, BINARY));
+    assertCalls("EncodeStream");
+  }
+}

@@ -42,9 +42,9 @@ pub async fn serve(server: Arc<Server>, listener: TcpListener) {
 
 fn answer(server: &Server, path: &str) -> Response<Full<Bytes>> {
     const TEXT: &str = "text/plain; charset=utf-8";
-    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
     let (status, content_type, body) = match path {
-        "/metrics" => (StatusCode::OK, OPEN_METRICS, server.metrics.render(server.budget.used()).into()),
+        "/metrics" => (StatusCode::OK, METRICS, server.metrics.render(server.budget.used()).into()),
         "/healthz" => (StatusCode::OK, TEXT, "ok\n".into()),
         "/readyz" if server.shutdown.is_ready() => (StatusCode::OK, TEXT, "ready\n".into()),
         "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, TEXT, "draining\n".into()),

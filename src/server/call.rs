@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
+use futures_util::future::BoxFuture;
 use h2::server::SendResponse;
 use h2::{RecvStream, SendStream};
 use http::{HeaderMap, Response};
 use tonic::Status;
 
 use super::{Method, Server};
-use crate::service::{Account, Cause, Part, Refusal};
+use crate::service::{Account, Cause, Part, Refusal, Window};
 use crate::telemetry::metrics::MethodMetrics;
 
 /// What goes down the stack of layers.
@@ -112,8 +113,7 @@ impl Call {
         while !data.is_empty() {
             stream.reserve_capacity(data.len());
             while stream.capacity() == 0 {
-                self.charge_window()?;
-                ready!(stream.poll_capacity(cx)).ok_or(()).map_err(cancelled)?.map_err(cancelled)?;
+                ready!(self.poll_more_room(cx, stream))?;
             }
             let bytes = data.split_to(stream.capacity().min(data.len()));
             self.metrics().sent.inc_by(bytes.len() as u64);
@@ -140,7 +140,36 @@ impl Call {
         .map_err(cancelled)
     }
 
+    fn poll_more_room(&self, cx: &mut Context, stream: &mut SendStream<Charged>) -> Poll<Outcome> {
+        self.charge_window()?;
+        stream.poll_capacity(cx).map(|room| room.and_then(Result::ok).map(drop).ok_or(()).map_err(cancelled))
+    }
+
     fn reply(&self) -> MutexGuard<'_, Reply> {
         self.reply.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Window for Call {
+    fn room(&self, wanted: usize) -> BoxFuture<'_, Result<usize, Status>> {
+        /// Less room than this is not worth a message.
+        const LEAST: usize = 1024;
+        let mut at_first = None;
+        Box::pin(std::future::poll_fn(move |cx| {
+            let Reply::Started(stream) = &mut *self.reply() else {
+                unreachable!("headers are sent before data")
+            };
+            stream.reserve_capacity(wanted);
+            loop {
+                let room = stream.capacity();
+                if room >= wanted.min(LEAST) {
+                    return Poll::Ready(Ok(room));
+                } else if room > *at_first.get_or_insert(room) {
+                    // A client that is short of memory grants room for a length, and then for the rest.
+                    return Poll::Ready(Ok(LEAST));
+                }
+                ready!(self.poll_more_room(cx, stream))?;
+            }
+        }))
     }
 }

@@ -26,8 +26,10 @@ pub use self::generated::codec_service_server::{CodecServiceServer, SERVICE_NAME
 use self::job::Context;
 use self::proto::*;
 pub use self::status::{Cause, Refusal, reason_of};
+pub use self::stream::Window;
 
-/// Serves the calls. Each must run within [`Account::scope`].
+/// Serves the calls. Each must run within [`Account::scope`], and a stream must have an
+/// `Arc<dyn Window>` among its extensions.
 pub struct Codec {
     max_message: u64,
 }
@@ -85,14 +87,14 @@ impl CodecService for Codec {
         &self,
         request: Request<Streaming<EncodeStreamRequest>>,
     ) -> Reply<Self::EncodeStreamStream> {
-        stream::encode(self.context(), request.into_inner()).await.map(Response::new)
+        stream::encode(self.context(), request).await.map(Response::new)
     }
 
     async fn decode_stream(
         &self,
         request: Request<Streaming<DecodeStreamRequest>>,
     ) -> Reply<Self::DecodeStreamStream> {
-        stream::decode(self.context(), request.into_inner()).await.map(Response::new)
+        stream::decode(self.context(), request).await.map(Response::new)
     }
 
     async fn inspect(&self, request: Request<Streaming<InspectRequest>>) -> Reply<InspectResponse> {

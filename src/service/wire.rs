@@ -13,9 +13,9 @@ use super::{Account, Cause, Part, Refusal};
 /// prost cannot pause, so a message that needs more work than this gives up its runtime thread.
 const LONG: u64 = 2 << 20;
 
-/// Buffers start empty and grow to their message; small replies on a stream leave together.
+/// Buffers start empty and grow to their message; no reply waits for the next.
 fn buffers() -> BufferSettings {
-    BufferSettings::new(0, 32 << 10)
+    BufferSettings::new(0, 0)
 }
 
 pub struct MeteredCodec<Reply, Request>(PhantomData<fn(Reply) -> Request>);

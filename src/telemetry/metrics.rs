@@ -95,11 +95,11 @@ impl Metrics {
         self.refusals.get_or_create(&[("reason", reason.to_owned())]).inc();
     }
 
-    /// All metrics in the OpenMetrics text format.
+    /// All metrics in Prometheus's text format.
     pub fn render(&self, budget_used: u64) -> String {
         self.budget_used.set(budget_used as i64);
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+        prometheus_client::encoding::prometheus_text::encode(&mut text, &self.registry)
             .expect("a string takes all that is written to it");
         text
     }

@@ -2,3 +2,9 @@
 
 #[cfg(feature = "app")]
 mod cli;
+mod codec;
+#[cfg(feature = "app")]
+mod server;
+#[cfg(feature = "app")]
+mod service;
+mod support;

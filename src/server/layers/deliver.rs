@@ -17,7 +17,7 @@ use tower::{Service, ServiceExt};
 use crate::server::call::{Call, Exchange, Outcome};
 use crate::server::inbound::Inbound;
 use crate::server::inflate::Encoding;
-use crate::service::{Codec, CodecServiceServer, proto};
+use crate::service::{Codec, CodecServiceServer, Window, proto};
 
 #[derive(Clone)]
 pub struct Deliver(Arc<Services>);
@@ -47,6 +47,9 @@ impl Deliver {
     async fn deliver(self, call: &Arc<Call>, request: http::Request<h2::RecvStream>) -> Outcome {
         let (mut head, stream) = request.into_parts();
         let encoding = Encoding::of(head.headers.remove("grpc-encoding"))?;
+        if call.method.streams_requests() {
+            head.extensions.insert::<Arc<dyn Window>>(call.clone());
+        }
         let request =
             http::Request::from_parts(head, Body::new(Inbound::new(call.clone(), stream, encoding)));
         let Ok(response) = if call.method.is_codec() {

@@ -2,10 +2,13 @@
 
 mod pump;
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, try_unfold};
 use tonic::{Status, Streaming};
 
+pub use self::pump::Window;
 use self::pump::{Piece, Pump, Request};
 use super::job::{self, Context};
 use super::plan::{self, invalid};
@@ -41,10 +44,18 @@ impl Request for InspectRequest {
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
+fn open<R>(mut request: tonic::Request<R>) -> (Arc<dyn Window>, R) {
+    (
+        request.extensions_mut().remove().expect("the server gives each stream its window"),
+        request.into_inner(),
+    )
+}
+
 pub async fn encode(
     context: Context,
-    mut requests: Streaming<EncodeStreamRequest>,
+    request: tonic::Request<Streaming<EncodeStreamRequest>>,
 ) -> Result<Replies<EncodeStreamResponse>, Status> {
+    let (window, mut requests) = open(request);
     let first = requests.message().await?.unwrap_or_default();
     let mut header = first.header.ok_or_else(|| invalid("header", "is required in the first message"))?;
     let mut tensor = header.tensor.take().ok_or_else(|| invalid("tensor", "is required in the header"))?;
@@ -52,7 +63,7 @@ pub async fn encode(
     tensor.labels.extend(first.labels);
     let pump =
         Pump::start(context, plan, requests, Piece { chunk: first.chunk, labels: tensor.labels }).await?;
-    Ok(replies(pump, |description, piece| EncodeStreamResponse {
+    Ok(replies(pump, window, |description, piece| EncodeStreamResponse {
         r#type: description.map(|description| description.ty.canonical()).unwrap_or_default(),
         total_bytes: description.and_then(|description| description.total_bytes),
         chunk: piece.chunk,
@@ -61,8 +72,9 @@ pub async fn encode(
 
 pub async fn decode(
     context: Context,
-    mut requests: Streaming<DecodeStreamRequest>,
+    request: tonic::Request<Streaming<DecodeStreamRequest>>,
 ) -> Result<Replies<DecodeStreamResponse>, Status> {
+    let (window, mut requests) = open(request);
     let first = requests.message().await?.unwrap_or_default();
     let header = first.header.unwrap_or_default();
     if !header.encoded.is_empty() || !header.text.is_empty() {
@@ -78,7 +90,7 @@ pub async fn decode(
         Piece { chunk: first.chunk, labels: Vec::new() },
     )
     .await?;
-    Ok(replies(pump, |description, Piece { chunk, labels }| DecodeStreamResponse {
+    Ok(replies(pump, window, |description, Piece { chunk, labels }| DecodeStreamResponse {
         header: description.map(plan::describe),
         chunk,
         labels,
@@ -88,14 +100,15 @@ pub async fn decode(
 /// Works only when the next reply is asked for, so a client that does not read stops its stream.
 fn replies<R: Request, T: Send + 'static>(
     pump: Pump<R>,
+    window: Arc<dyn Window>,
     reply: fn(Option<&Description>, Piece) -> T,
 ) -> Replies<T> {
-    let next = move |(mut pump, first): (Box<Pump<R>>, bool)| async move {
-        let Some(piece) = pump.next().await? else { return Ok(None) };
+    let next = move |(mut pump, window, first): (Box<Pump<R>>, Arc<dyn Window>, bool)| async move {
+        let Some(piece) = pump.next(&*window).await? else { return Ok(None) };
         let reply = reply(pump.transcoder().description().filter(|_| first), piece);
-        Ok(Some((reply, (pump, false))))
+        Ok(Some((reply, (pump, window, false))))
     };
-    try_unfold((Box::new(pump), true), next).boxed()
+    try_unfold((Box::new(pump), window, true), next).boxed()
 }
 
 pub async fn inspect(
@@ -106,7 +119,7 @@ pub async fn inspect(
     let plan = plan::read(first.format, &first.r#type, Target::Summary)?;
     let mut pump =
         Pump::start(context, plan, requests, Piece { chunk: first.chunk, labels: Vec::new() }).await?;
-    while pump.next().await?.is_some() {}
+    pump.run_to_end().await?;
     let summary = pump.transcoder().summary().unwrap_or_default();
     Ok(InspectResponse {
         r#type: job::description(pump.transcoder()).ty.canonical(),

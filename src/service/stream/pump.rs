@@ -4,6 +4,7 @@ use std::mem::take;
 use std::time::Instant;
 
 use bytes::{Buf, Bytes};
+use futures_util::future::BoxFuture;
 use tonic::{Status, Streaming};
 
 use crate::codec::{self, Output, Plan, Progress, Transcoder};
@@ -16,6 +17,16 @@ const STEPS_PER_REPLY: u64 = 4;
 const MAX_REPLY: u64 = 1 << 20;
 /// What a label takes in a message beside its text, at most.
 const LABEL_FRAME: usize = 4;
+
+/// What a reply takes beside its chunk and labels, with a header of usual size.
+const REPLY_FRAME: usize = 512;
+
+/// How much the client will take just now. Replies are cut to fit, because a status that follows
+/// half a message is reported by some clients as a broken stream, and its cause is lost.
+pub trait Window: Send + Sync {
+    /// Waits until there is room, and returns how much, which may be less or more than `wanted`.
+    fn room(&self, wanted: usize) -> BoxFuture<'_, Result<usize, Status>>;
+}
 
 /// The content of one message, in either direction.
 #[derive(Default)]
@@ -81,13 +92,22 @@ impl<R: Request> Pump<R> {
         &self.transcoder
     }
 
+    /// Runs a transcoder that writes nothing.
+    pub async fn run_to_end(&mut self) -> Result<(), Status> {
+        while self.fill().await? {}
+        Ok(())
+    }
+
     /// The next reply. The first comes as soon as the transcoder has a description.
-    pub async fn next(&mut self) -> Result<Option<Piece>, Status> {
+    pub async fn next(&mut self, window: &dyn Window) -> Result<Option<Piece>, Status> {
         if self.unsent.is_empty() && self.out.labels.is_empty() && !self.fill().await? {
             return Ok(None);
         }
         // Half of the message limit leaves room for the header.
-        let mut room = MAX_REPLY.min(self.context.max_message / 2) as usize;
+        let most = MAX_REPLY.min(self.context.max_message / 2) as usize;
+        let wanted =
+            most.min(self.unsent.len() + self.out.labels.text_len() + self.out.labels.len() * LABEL_FRAME);
+        let mut room = most.min(window.room(wanted + REPLY_FRAME).await? - REPLY_FRAME);
         let mut piece = Piece::default();
         while self.labels_sent < self.out.labels.len() {
             let label = self.out.labels.get(self.labels_sent);

@@ -1,8 +1,9 @@
 //! One block's cells in JSON or a literal: a list, hex digits or, in a sparse tensor, one number.
 
 use super::list::ListReader;
-use super::{DigitReader, Numbers, Syntax, is_delimiter};
+use super::{DigitReader, Numbers, Syntax, is_delimiter, word};
 use crate::codec::forms::{Cursor, Sink, Step};
+use crate::codec::limits::MAX_NUMBER;
 use crate::codec::types::TensorType;
 
 pub(in crate::codec) struct BlockReader {
@@ -36,6 +37,14 @@ impl BlockReader {
         }
     }
 
+    /// Vespa's Java writes a block of one cell as a bare number. Digits alone are hex all the same.
+    fn at_lone_number(&self, cursor: &mut Cursor) -> Step<bool> {
+        if self.ty.is_dense() || self.ty.block_len() != Some(1) || cursor.peek("a number")? == b'[' {
+            return Ok(false);
+        }
+        Ok(!word(cursor, MAX_NUMBER, "a number")?.iter().all(u8::is_ascii_hexdigit))
+    }
+
     /// Reads on, and returns true at the block's end.
     pub fn advance(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<bool> {
         let json = self.numbers.syntax == Syntax::Json;
@@ -47,6 +56,10 @@ impl BlockReader {
             }
             State::Start => {
                 let what = "a list of numbers, or hex digits";
+                if !json && self.at_lone_number(cursor)? {
+                    sink.numbers(&[self.numbers.read(cursor)?])?;
+                    return Ok(true);
+                }
                 self.state = match cursor.peek(what)? {
                     b'[' => State::List,
                     b'"' if json => {

@@ -26,6 +26,10 @@ impl Printer {
         if ty.is_scalar() && syntax == Syntax::Json {
             periods.push(1);
         }
+        if ty.block_len() == Some(1) && syntax == Syntax::Literal {
+            // Vespa's Java reads a lone cell only from a flat list.
+            periods.truncate(1);
+        }
         Self { cell_type: ty.cell_type(), syntax, hex: hex && !ty.is_sparse(), periods, written: 0 }
     }
 

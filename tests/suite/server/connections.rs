@@ -1,0 +1,53 @@
+//! Caps on connections and streams, and a connection's age.
+
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+
+use crate::support::calls::*;
+use crate::support::process::{Server, eventually};
+
+#[tokio::test]
+async fn connections_past_the_cap_are_closed_until_one_leaves() {
+    let server = Server::start(&["--max-connections", "2"]);
+    let (mut first, mut second) = (server.client().await, server.client().await);
+    first.encode(zeros(4)).await.unwrap();
+    second.encode(zeros(4)).await.unwrap();
+    assert_eq!(TcpStream::connect(&server.grpc).await.unwrap().read(&mut [0]).await.unwrap(), 0);
+    assert_eq!(server.refusals("TOO_MANY_CONNECTIONS"), 1.0);
+    drop(first);
+    eventually("a place is free", || server.metric("connections") == 1.0).await;
+    server.client().await.encode(zeros(4)).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_connection_that_never_speaks_loses_its_place() {
+    let server = Server::start(&["--stall-timeout", "200ms"]);
+    TcpStream::connect(&server.grpc).await.unwrap().read_to_end(&mut Vec::new()).await.unwrap();
+    eventually("the place is free", || server.metric("connections") == 0.0).await;
+}
+
+#[tokio::test]
+async fn clients_are_told_the_cap_on_streams() {
+    let server = Server::start(&["--max-streams", "3"]);
+    let (sender, connection) =
+        h2::client::handshake::<_>(TcpStream::connect(&server.grpc).await.unwrap()).await.unwrap();
+    tokio::spawn(connection);
+    eventually("the settings arrive", || sender.current_max_send_streams() == 3).await;
+}
+
+#[tokio::test]
+async fn an_old_connection_is_replaced_and_its_open_stream_finishes() {
+    let server = Server::start(&["--max-connection-age", "1s"]);
+    let mut client = server.client().await;
+    let OpenStream { sender, mut replies } =
+        OpenStream::start(&mut client, "tensor<float>(x[1])").await.unwrap();
+    while server.metric("connections") < 2.0 {
+        // tonic's client may fail the one call that meets the GOAWAY.
+        client.encode(zeros(4)).await.ok();
+    }
+    // Longer than an idle connection is given to leave.
+    tokio::time::sleep(std::time::Duration::from_millis(1200)).await;
+    sender.send(chunk(vec![0; 4])).await.unwrap();
+    drop(sender);
+    assert_eq!(drain(&mut replies).await.unwrap(), 10);
+}

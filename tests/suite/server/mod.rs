@@ -1,0 +1,10 @@
+//! The process: its bounds, its end, its settings and what it shows of itself.
+
+mod connections;
+mod overload;
+mod settings;
+mod shutdown;
+mod stalls;
+mod telemetry;
+mod tls;
+mod wire;

@@ -1,0 +1,64 @@
+//! A bad item fails alone.
+
+use tensorwire::proto::*;
+use tonic::Code;
+
+use crate::support::assert_mentions;
+use crate::support::calls::*;
+use crate::support::process::Server;
+
+#[tokio::test]
+async fn results_come_in_order_and_an_error_is_that_of_the_unary_call() {
+    use encode_batch_response::result::Outcome;
+    let server = Server::start(&[]);
+    let mut client = server.client().await;
+    // Items that differ in one field each, so that none can pass for its neighbour.
+    let variants = (0..300).map(|index| {
+        let ty =
+            ["tensor<int8>(x[1])", "tensor<int8>(x[1])", "tensor<float>(y[])", "tensor(", ""][index / 3 % 5];
+        EncodeRequest { format: (index / 2 % 6) as i32, ..values(ty, &[index as f64]) }
+    });
+    let requests: Vec<_> = variants.collect();
+    let results = client
+        .encode_batch(EncodeBatchRequest { requests: requests.clone() })
+        .await
+        .unwrap()
+        .into_inner()
+        .results;
+    assert_eq!(results.len(), requests.len());
+    for (request, result) in requests.into_iter().zip(results) {
+        match (client.encode(request).await, result.outcome.unwrap()) {
+            (Ok(alone), Outcome::Response(item)) => assert_eq!(alone.into_inner(), item),
+            (alone, Outcome::Error(item)) => {
+                assert_eq!(refused(alone, item.code.into(), &item.reason), item.message)
+            }
+            (Err(alone), item) => panic!("{alone} but {item:?}"),
+        }
+    }
+    assert!(
+        client.encode_batch(EncodeBatchRequest::default()).await.unwrap().into_inner().results.is_empty()
+    );
+}
+
+#[tokio::test]
+async fn an_oversized_item_fails_alone_and_an_oversized_whole_fails_the_call() {
+    use decode_batch_response::result::Outcome;
+    let server = Server::start(&["--max-message-size", "64KiB"]);
+    let mut client = server.client().await;
+    let zeros = |cells: u32| text(Format::Literal, &format!("tensor(x[{cells}])"), "{}");
+    let results = client
+        .decode_batch(DecodeBatchRequest { requests: vec![zeros(1), zeros(1 << 30), zeros(2)] })
+        .await
+        .unwrap()
+        .into_inner()
+        .results;
+    let outcomes: Vec<_> = results.into_iter().map(|result| result.outcome.unwrap()).collect();
+    assert!(
+        matches!(&outcomes[..], [Outcome::Response(_), Outcome::Error(error), Outcome::Response(_)] if error.reason == "REPLY_TOO_LARGE")
+    );
+    let outcome = client.decode_batch(DecodeBatchRequest { requests: vec![zeros(1000); 9] }).await;
+    assert_mentions(
+        refused(outcome, Code::ResourceExhausted, "REPLY_TOO_LARGE"),
+        &["item 8", "smaller batches"],
+    );
+}

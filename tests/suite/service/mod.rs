@@ -1,0 +1,6 @@
+//! The API, through a real server.
+
+mod batches;
+mod streams;
+mod unary;
+mod vectors;

@@ -45,9 +45,7 @@ export async function runBatch<Input, Request, Reply, T>(
     try {
       outcomes = (await rpc(group.map((item) => item.request))).results;
     } catch (error) {
-      // Items have their own errors, so this one is about their size together.
-      const neverFits = error instanceof TensorwireError && error.reason === "MEMORY_LIMIT";
-      if (!isTooLarge(error) && !neverFits) throw error;
+      if (!isTooLarge(error)) throw error;
       if (!second) return settle(first.place, () => first.job.streamed(call));
       await send(group.slice(0, group.length >> 1));
       return send(group.slice(group.length >> 1));
@@ -95,7 +93,7 @@ async function resultOf<Request, Reply, T>(
   if (outcome.response) return job.result(outcome.response);
   const { code, reason, message } = outcome.error as ItemError;
   const error = new TensorwireError(code, reason, message);
-  // Either may be the fault of the item's neighbours, so it gets a call of its own.
-  if (isTooLarge(error) || error.retryable) return run(call, job);
+  // That may be the fault of the item's neighbours, so it gets a call of its own.
+  if (isTooLarge(error)) return run(call, job);
   throw error;
 }

@@ -8,6 +8,9 @@ import type { CallOptions, Chunks, Metadata, Retry, Source } from "./types.js";
 
 // A longer timer would fire at once.
 const MAX_TIMER_MS = 2 ** 31 - 1;
+// A busy server may refuse a stream after its first replies, and once a destination has those there
+// can be no retry. So this much output is held back.
+const HELD_BYTES = 1024 * 1024;
 
 export interface Connection {
   client: grpc.Client;
@@ -29,6 +32,8 @@ export class Call {
   readonly #deadline: number;
   readonly #metadata = new grpc.Metadata();
   readonly #abort = new AbortController();
+  #held: Buffer[] = [];
+  #heldBytes = 0;
   #written = false;
 
   private constructor(connection: Connection, options: CallOptions) {
@@ -137,13 +142,21 @@ export class Call {
     const unwatch = watch(destination, { readable: false }, (error) => {
       if (error) this.#abort.abort(error);
     });
-    try {
-      const result = await work((chunk) => {
-        this.#written = true;
-        return this.#unlessAborted((resolve, reject) => {
+    const flush = async () => {
+      this.#written = true;
+      for (const chunk of this.#held.splice(0)) {
+        await this.#unlessAborted((resolve, reject) => {
           destination.write(chunk, (error) => (error ? reject(error) : resolve()));
         });
+      }
+    };
+    try {
+      const result = await work(async (chunk) => {
+        this.#held.push(chunk);
+        this.#heldBytes += chunk.length;
+        if (this.#heldBytes >= HELD_BYTES) await flush();
       });
+      await flush();
       if (end) {
         await this.#unlessAborted((resolve, reject) => {
           finished(destination.end(), { readable: false }).then(resolve, reject);
@@ -170,6 +183,10 @@ export class Call {
         // The cause tells the caller more than a deadline error would after one last wait.
         if (Date.now() + pause >= this.#deadline) throw error;
         await sleep(pause, undefined, { signal }).catch(() => signal.throwIfAborted());
+        // A reply that was already on its way may have been written during the pause.
+        if (this.#written) throw error;
+        this.#held = [];
+        this.#heldBytes = 0;
       }
     }
   }

@@ -26,12 +26,12 @@ export class TensorwireError extends Error {
   }
 }
 
-/** Whether a message limit was passed. The channel's own limit gives no reason. */
+/** Whether smaller messages might do. The channel's own limit gives no reason. */
 export function isTooLarge(error: unknown): boolean {
   return (
     error instanceof TensorwireError &&
     error.code === status.RESOURCE_EXHAUSTED &&
-    ["REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", ""].includes(error.reason)
+    ["REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", "MEMORY_LIMIT", ""].includes(error.reason)
   );
 }
 

@@ -1,9 +1,12 @@
 """The asyncio client."""
 
 import asyncio
+import contextlib
+import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from inspect import isawaitable, iscoroutinefunction
+from inspect import iscoroutinefunction
 from typing import Any, Literal, Protocol, Self, TypeVar, Unpack, overload
 
 import grpc
@@ -25,11 +28,11 @@ from ._options import (
     Metadata,
     Retry,
     TextFormat,
-    channel_settings,
 )
 from ._results import Inspection, Tensor, TensorHeader
 from ._steps import Call, Defaults, Pause, Plan, Stream, Unary
 from ._streams import Reader, ReaderSource, Writer, write_all
+from ._transport import Exchange, open_channel
 from .v1.codec_pb2_grpc import CodecServiceStub
 
 T = TypeVar("T")
@@ -40,10 +43,10 @@ class AsyncReader(Protocol):
 
 
 class AsyncClient:
-    """`Client` for asyncio, with the same arguments. Make it inside the loop that uses it.
+    """`Client` for asyncio, with the same arguments.
 
     Readers and writers may be asyncio streams, have `async def read` or `write`, or be blocking
-    files, which are then used from a thread.
+    files, which are then used off the loop. Each open stream takes two threads.
     """
 
     def __init__(
@@ -56,17 +59,13 @@ class AsyncClient:
         metadata: Metadata = (),
         channel_options: ChannelOptions = (),
     ) -> None:
-        settings = channel_settings(channel_options)
-        if credentials is None:
-            self._channel = grpc.aio.insecure_channel(address, settings)
-        else:
-            self._channel = grpc.aio.secure_channel(address, credentials, settings)
+        self._channel = open_channel(address, credentials, channel_options)
         self._stub = CodecServiceStub(self._channel)
         self._defaults = Defaults(timeout, metadata, retry)
 
     async def close(self) -> None:
         """Closes the connection, and cancels the calls that are open."""
-        await self._channel.close()
+        await asyncio.to_thread(self._channel.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -194,7 +193,7 @@ class AsyncClient:
     ) -> str:
         """As `Client.encode_stream`."""
         call = self._defaults.begin(options, EncodeOptions)
-        source, write = _source(reader), _sink(writer)
+        source, write = ReaderSource(reader), _sink(writer)
         plan = _plans.encode_stream(call, source, write, type, shape, dtype, format, options)
         return await _run(self._stub, call, plan)
 
@@ -209,7 +208,7 @@ class AsyncClient:
     ) -> TensorHeader:
         """As `Client.decode_stream`."""
         call = self._defaults.begin(options, DecodeOptions)
-        source, write = _source(reader), _sink(writer)
+        source, write = ReaderSource(reader), _sink(writer)
         return await _run(
             self._stub, call, _plans.decode_stream(call, source, write, type, format, options)
         )
@@ -268,34 +267,16 @@ class AsyncClient:
     ) -> Inspection:
         """As `Client.inspect`."""
         call = self._defaults.begin(options, CallOptions)
-        return await _run(self._stub, call, _plans.inspect(call, data, type, format, _source))
+        return await _run(self._stub, call, _plans.inspect(call, data, type, format, ReaderSource))
 
 
-class _ThreadedSource(ReaderSource):
-    def open(self) -> Callable[[], Any]:
-        return partial(asyncio.to_thread, super().open())
+def _sink(writer: Any) -> Callable[[bytes], Any]:
+    async def write_and_drain(data: bytes) -> None:
+        writer.write(data)
+        await writer.drain()
 
-
-def _source(reader: Reader | AsyncReader) -> ReaderSource:
-    return ReaderSource(reader) if iscoroutinefunction(reader.read) else _ThreadedSource(reader)
-
-
-def _sink(writer: Any) -> Callable[[bytes], Awaitable[Any]]:
-    async def write(data: bytes) -> Any:
-        if iscoroutinefunction(writer.write):
-            return await writer.write(data)
-        if hasattr(writer, "drain"):
-            writer.write(data)
-            return await writer.drain()
-        return await asyncio.to_thread(write_all, writer, data)
-
-    return write
-
-
-async def _settled(value: Any) -> Any:
-    while isawaitable(value):
-        value = await value
-    return value
+    is_stream = hasattr(writer, "drain") and not iscoroutinefunction(writer.write)
+    return write_and_drain if is_stream else partial(write_all, writer)
 
 
 async def _run(stub: CodecServiceStub, call: Call, plan: Plan[T]) -> T:
@@ -317,61 +298,63 @@ async def _run(stub: CodecServiceStub, call: Call, plan: Plan[T]) -> T:
 
 
 async def _unary(method: Any, call: Call, step: Unary) -> Any:
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        # The loop may have closed since it cancelled the call.
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(ended.set)
+
+    rpc = method.future(step.request, timeout=call.remaining(), metadata=call.metadata)
     try:
-        return await method(step.request, timeout=call.remaining(), metadata=call.metadata)
-    except grpc.RpcError as error:
-        return _errors.from_rpc(error)
+        rpc.add_done_callback(wake)
+        await ended.wait()
+    finally:
+        rpc.cancel()
+    return rpc.result() if rpc.code() is grpc.StatusCode.OK else _errors.from_rpc(rpc)
 
 
 async def _stream(method: Any, call: Call, step: Stream) -> TensorwireError | None:
-    rpc = method(timeout=call.remaining(), metadata=call.metadata)
+    loop = asyncio.get_running_loop()
+    bridge = _Bridge(loop)
+    exchange = Exchange(method, call, step, bridge.wait)
+    # Not the loop's own pool, which long streams would fill while their writers wait for it.
+    thread = ThreadPoolExecutor(1, "tensorwire")
     try:
         # The RPC has the same deadline, but cannot end a wait for the writer.
         async with asyncio.timeout(call.remaining()) as deadline:
-            sender = asyncio.create_task(_send(rpc, step))
-            receiver = asyncio.create_task(_receive(rpc, step))
-            try:
-                await asyncio.wait([sender, receiver], return_when=asyncio.FIRST_COMPLETED)
-                if sender.done():
-                    sender.result()
-                return await receiver
-            finally:
-                rpc.cancel()
-                sender.cancel()
-                receiver.cancel()
-                await asyncio.gather(sender, receiver, return_exceptions=True)
+            return await loop.run_in_executor(thread, exchange.receive)
     except TimeoutError:
         if deadline.expired():
             return _errors.deadline_exceeded()
         raise
     finally:
-        step.source.close()
+        exchange.cancel()
+        bridge.close()
+        thread.shutdown(wait=False)
 
 
-async def _send(rpc: Any, step: Stream) -> None:
-    read = step.source.open()
-    messages: list[Any] = [step.upload.first]
-    while True:
-        try:
-            for message in messages:
-                await rpc.write(message)
-            if step.upload.ended:
-                await rpc.done_writing()
-                return
-        except (grpc.RpcError, asyncio.InvalidStateError):
-            # The RPC is over, and the receiver learns why.
-            return
-        messages = list(step.upload.feed(await _settled(read())))
+class _Bridge:
+    """Lets a stream's threads wait for work on the loop, until the stream is over."""
 
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._lock = threading.Lock()
+        self._pending: list[Future[Any]] = []
+        self._closed = False
 
-async def _receive(rpc: Any, step: Stream) -> TensorwireError | None:
-    replies = None if step.has_one_reply else aiter(rpc)
-    while True:
-        try:
-            reply = await (rpc if replies is None else anext(replies, None))
-        except grpc.RpcError as error:
-            return _errors.from_rpc(error)
-        if reply is not None:
-            await _settled(step.download.take(reply))
-        if reply is None or replies is None:
-            return None
+    def wait(self, awaitable: Awaitable[Any]) -> Any:
+        work = awaitable if asyncio.iscoroutine(awaitable) else asyncio.wait_for(awaitable, None)
+        with self._lock:
+            if self._closed:
+                work.close()
+                raise asyncio.CancelledError
+            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+            self._pending = [other for other in self._pending if not other.done()] + [future]
+        return future.result()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for future in self._pending:
+                future.cancel()

@@ -59,8 +59,7 @@ def _send(call: Call, group: list[_Item], results: list[Any]) -> Plan[None]:
     try:
         reply = yield from call.unary(f"{method}Batch", batch)
     except TensorwireError as error:
-        # Items have their own errors, so this one is about their size together.
-        if not (is_too_large(error) or error.reason == "MEMORY_LIMIT"):
+        if not is_too_large(error):
             raise
         if len(group) == 1:
             results[group[0].place] = yield from _alone(group[0].job.streamed(call))
@@ -76,8 +75,8 @@ def _outcome(call: Call, job: Job[T], result: Any) -> Plan[T]:
     if result.HasField("response"):
         return job.result(result.response)
     error = from_item(result.error)
-    # Either may be the fault of the item's neighbours, so it gets a call of its own.
-    if is_too_large(error) or error.retryable:
+    # That may be the fault of the item's neighbours, so it gets a call of its own.
+    if is_too_large(error):
         return (yield from _plans.run(call, job))
     raise error
 

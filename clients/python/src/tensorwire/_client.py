@@ -1,11 +1,8 @@
 """The blocking client."""
 
-import contextlib
-import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from inspect import isawaitable
 from typing import Any, Literal, Self, TypeVar, Unpack, overload
 
 import grpc
@@ -27,11 +24,11 @@ from ._options import (
     Metadata,
     Retry,
     TextFormat,
-    channel_settings,
 )
 from ._results import Inspection, Tensor, TensorHeader
 from ._steps import Call, Defaults, Pause, Plan, Stream, Unary
 from ._streams import Reader, ReaderSource, Writer, write_all
+from ._transport import Exchange, open_channel
 from .v1.codec_pb2_grpc import CodecServiceStub
 
 T = TypeVar("T")
@@ -59,11 +56,7 @@ class Client:
         metadata: Metadata = (),
         channel_options: ChannelOptions = (),
     ) -> None:
-        settings = channel_settings(channel_options)
-        if credentials is None:
-            self._channel = grpc.insecure_channel(address, settings)
-        else:
-            self._channel = grpc.secure_channel(address, credentials, settings)
+        self._channel = open_channel(address, credentials, channel_options)
         self._stub = CodecServiceStub(self._channel)
         self._defaults = Defaults(timeout, metadata, retry)
 
@@ -302,7 +295,7 @@ def _run(stub: CodecServiceStub, call: Call, plan: Plan[T]) -> T:
             case Unary():
                 outcome = _unary(getattr(stub, step.method), call, step)
             case Stream():
-                outcome = _stream(getattr(stub, step.method), call, step)
+                outcome = Exchange(getattr(stub, step.method), call, step, _cannot_wait).receive()
             case Pause():
                 outcome = None
                 time.sleep(step.seconds)
@@ -315,40 +308,5 @@ def _unary(method: Any, call: Call, step: Unary) -> Any:
         return _errors.from_rpc(error)
 
 
-def _stream(method: Any, call: Call, step: Stream) -> TensorwireError | None:
-    read = step.source.open()
-    started = threading.Event()
-    failures: list[BaseException] = []
-
-    # gRPC runs this on a thread of its own, and would only log what it raises.
-    def requests() -> Iterator[Any]:
-        try:
-            yield step.upload.first
-            while not step.upload.ended:
-                yield from step.upload.feed(read())
-        except GeneratorExit:
-            raise
-        except BaseException as failure:  # noqa: BLE001 (raised again on the caller's thread)
-            failures.append(failure)
-            started.wait()
-            rpc.cancel()
-
-    start = method.future if step.has_one_reply else method
-    rpc = start(requests(), timeout=call.remaining(), metadata=call.metadata)
-    try:
-        started.set()
-        for reply in _replies(rpc, step):
-            if isawaitable(step.download.take(reply)):
-                raise TypeError("the writer is asynchronous; use AsyncClient")
-    finally:
-        rpc.cancel()
-        step.source.close()
-    if failures:
-        raise failures[0]
-    return None if rpc.code() is grpc.StatusCode.OK else _errors.from_rpc(rpc)
-
-
-def _replies(rpc: Any, step: Stream) -> Iterator[Any]:
-    """Ends quietly on a failure, which the RPC's code tells apart from a writer's errors."""
-    with contextlib.suppress(grpc.RpcError, grpc.FutureCancelledError):
-        yield from [rpc.result()] if step.has_one_reply else rpc
+def _cannot_wait(awaitable: object) -> None:
+    raise TypeError("the reader or writer is asynchronous; use AsyncClient")

@@ -40,8 +40,8 @@ class TensorwireError(Exception):
 
 
 def is_too_large(error: TensorwireError) -> bool:
-    """Whether a message limit was passed. The channel's own limit gives no reason."""
-    reasons = ("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", "")
+    """Whether smaller messages might do. The channel's own limit gives no reason."""
+    reasons = ("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", "MEMORY_LIMIT", "")
     return error.code is grpc.StatusCode.RESOURCE_EXHAUSTED and error.reason in reasons
 
 

@@ -39,13 +39,6 @@ class Retry:
 DEFAULT_RETRY = Retry()
 
 
-def channel_settings(given: ChannelOptions) -> list[tuple[str, Any]]:
-    # gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile,
-    # so every retry could be spent before it notices that a restarted server is back.
-    defaults = {"grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 1000}
-    return list((defaults | dict(given)).items())
-
-
 class CallOptions(TypedDict, total=False):
     timeout: float
     """Seconds for the whole call, retries included. math.inf sets no deadline."""

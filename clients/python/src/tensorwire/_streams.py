@@ -16,6 +16,9 @@ from .v1 import codec_pb2 as pb
 CHUNK_BYTES = 256 * 1024
 # HTTP/2 servers take a flood of tiny frames for an attack, so short reads are gathered.
 _MIN_CHUNK_BYTES = 16 * 1024
+# A busy server may refuse a stream after its first replies, and once a writer has those there can
+# be no retry. So this much output is held back.
+_HELD_BYTES = 1024 * 1024
 # A read from a file is over well within this; one that is not forfeits the retry.
 _READ_GRACE_SECONDS = 1.0
 
@@ -180,9 +183,14 @@ class Download:
             self.first = reply
         self.labels.extend(getattr(reply, "labels", ()))
         chunk = getattr(reply, "chunk", b"")
-        if not chunk:
+        if self.written and self._write is not None:
+            return self._write(chunk) if chunk else None
+        self.buffer.write(chunk)
+        return self.flush() if self.buffer.tell() >= _HELD_BYTES else None
+
+    def flush(self) -> Any:
+        """Gives `write` what was held back, and returns what it does."""
+        if self._write is None or self.written or not self.buffer.tell():
             return None
-        if self._write is None:
-            return self.buffer.write(chunk)
         self.written = True
-        return self._write(chunk)
+        return self._write(self.buffer.getvalue())

@@ -1,0 +1,58 @@
+import asyncio
+import contextlib
+
+import pytest
+from support import Server, make_certificates
+
+import tensorwire
+
+
+class OnLoop:
+    """Runs an AsyncClient's calls to their end, so that one test serves both clients."""
+
+    def __init__(self, *args, **kwargs):
+        self._runner = asyncio.Runner()
+        self._client = tensorwire.AsyncClient(*args, **kwargs)
+
+    def __getattr__(self, name):
+        method = getattr(self._client, name)
+        return lambda *args, **kwargs: self._runner.run(method(*args, **kwargs))
+
+    def close(self):
+        with self._runner:
+            self._runner.run(self._client.close())
+
+
+@pytest.fixture(scope="session")
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def start_server():
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(Server(*flags))
+
+
+@pytest.fixture(params=[tensorwire.Client, OnLoop], ids=["blocking", "asyncio"])
+def connect(request):
+    with contextlib.ExitStack() as stack:
+        yield lambda *args, **kwargs: stack.enter_context(
+            contextlib.closing(request.param(*args, **kwargs))
+        )
+
+
+@pytest.fixture
+def client(connect, server):
+    return connect(server.address)
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture(scope="session")
+def tls_flags(certificates):
+    return "--tls-cert", certificates / "server.pem", "--tls-key", certificates / "server.key"

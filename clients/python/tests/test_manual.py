@@ -1,0 +1,17 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+PAGE = Path(__file__).parents[3] / "docs/clients/python.md"
+
+
+def test_the_examples_print_what_their_comments_say(server, start_server, certificates, tls_flags):
+    secure = start_server(*tls_flags, "--tls-client-ca", certificates / "ca.pem")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL))
+    code = code.replace("127.0.0.1:50051", server.address).replace(
+        "localhost:50443", secure.address
+    )
+    expected = re.findall(r"print\(.*\)\s+# (.*)", code)
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=certificates, text=True)
+    assert expected and printed.splitlines() == expected

@@ -1,0 +1,22 @@
+# For test scripts to source. Starts a server on free ports until the script exits, and sets
+# $address, $TENSORWIRE_BIN and the scratch folder $work.
+if [[ -z ${TENSORWIRE_BIN:-} ]]; then
+  cargo build --release --locked --manifest-path "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml"
+  TENSORWIRE_BIN=$(dirname "${BASH_SOURCE[0]}")/../target/release/tensorwire
+fi
+TENSORWIRE_BIN=$(realpath "$TENSORWIRE_BIN")
+export TENSORWIRE_BIN
+
+work=$(mktemp -d)
+: >"$work/server.log"
+"$TENSORWIRE_BIN" serve --listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --log-format json \
+  2>>"$work/server.log" &
+server=$!
+trap 'kill "$server" && wait "$server" || true; rm -rf "$work"' EXIT
+
+for _ in {1..300}; do
+  address=$(sed -n 's/.*"grpc":"\([^"]*\)".*/\1/p' "$work/server.log")
+  [[ -z $address ]] && kill -0 "$server" || break
+  sleep 0.1
+done
+[[ -n $address ]] || { echo "The server did not start:" >&2; cat "$work/server.log" >&2; exit 1; }

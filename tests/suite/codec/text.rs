@@ -200,6 +200,9 @@ fn an_error_gives_the_place_and_the_cause() {
         assert_mentions(error, &[cause]);
     }
     assert_mentions(refusal(Json, "", "[1,2]"), &["type", "required"]);
+    for format in [Json, Literal] {
+        assert_eq!(refusal(format, "", "# a comment").place(), Some(Place::Byte(0)));
+    }
 }
 
 #[test]

@@ -19,8 +19,10 @@ impl JsonReader {
     /// The text's own type. One that does not come first is searched for only if it is needed,
     /// since all text before it must be held meanwhile.
     fn own_type(&mut self, cursor: &mut Cursor) -> Step<Option<TensorType>> {
-        if cursor.peek("a tensor in JSON")? != b'{' {
-            return Ok(None);
+        match cursor.peek("a tensor in JSON")? {
+            b'{' => {}
+            b'[' | b'"' => return Ok(None),
+            _ => return Err(cursor.unexpected("a tensor in JSON, which starts with '{', '[' or '\"'")),
         }
         if self.expected.is_none() {
             let Some(value) = self.lookahead.find(cursor, b"\"type\"")? else { return Ok(None) };

@@ -19,12 +19,14 @@ impl LiteralReader {
 impl Reader for LiteralReader {
     fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
         text::skip_byte_order_mark(cursor)?;
-        cursor.peek("a tensor literal")?;
+        let first = cursor.peek("a tensor literal")?;
         // A literal's own type gives the order of its cells; a type given beside it does not.
         let ty = if cursor.starts_with(b"tensor")? {
             let mut own = read_type(cursor)?;
             self.expected.as_ref().map_or(Ok(()), |expected| own.agree_with(expected))?;
             own
+        } else if self.expected.is_none() && !(first.is_ascii_hexdigit() || b"[{+-.".contains(&first)) {
+            return Err(cursor.unexpected("a tensor literal, such as tensor<float>(x[2]):[1, 2]"));
         } else {
             self.expected.clone().ok_or_else(text::missing_type)?.sorted()
         };

@@ -1,0 +1,1 @@
+"""Measures tensorwire beside the limits and the peers. `benches/run` starts it."""

@@ -1,0 +1,88 @@
+"""The programs under test, each pinned to a core, and the rounds that time them."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
+ROUNDS = 9
+
+
+@dataclass(frozen=True)
+class Programs:
+    tensorwire: str
+    kernels: str
+    worker: str
+    classpath: str
+
+    @staticmethod
+    def find(peers: Path) -> "Programs":
+        messages = map(json.loads, (peers / "built.json").read_text().splitlines())
+        built = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+        classpath = (peers / "classpath").read_text().strip()
+        return Programs(built["tensorwire"], built["kernels"], built["worker"], classpath)
+
+
+def python_peer(name: str) -> list[str]:
+    return [sys.executable, "-m", "compare.peers", name]
+
+
+@contextmanager
+def running(command: Sequence[str], core: int) -> Iterator["subprocess.Popen[str]"]:
+    pinned = ["taskset", "-c", str(core), *command]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(pinned, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_line(process: "subprocess.Popen[str]") -> str:
+    assert process.stdout
+    if line := process.stdout.readline():
+        return line
+    raise RuntimeError(f"{process.args!r} has ended")
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    pid: int
+
+    def cpu_for(self, load: Callable[[], object]) -> float:
+        """Seconds of the server's CPU, in all its threads, that `load` takes."""
+        clock = (~self.pid << 3) | 2  # what clock_getcpuclockid gives on Linux
+        before = time.clock_gettime(clock)
+        load()
+        return time.clock_gettime(clock) - before
+
+    def peak_mebibytes(self) -> float:
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@contextmanager
+def serving(command: Sequence[str]) -> Iterator[Server]:
+    """A server whose first line is its address, or tensorwire's log line that has it."""
+    with running(command, SERVER_CORE) as process:
+        line = read_line(process)
+        yield Server(json.loads(line)["grpc"] if line[0] == "{" else line.strip(), process.pid)
+
+
+def tensorwire(programs: Programs) -> list[str]:
+    flags = "--listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --log-format json"
+    return ["sh", "-c", f'exec "$0" serve {flags} 2>&1', programs.tensorwire]
+
+
+def medians(*measures: Callable[[], float]) -> list[float]:
+    """The median of each measure, over interleaved rounds after one to warm up."""
+    rounds = [[measure() for measure in measures] for _ in range(1 + ROUNDS)]
+    return [statistics.median(values) for values in zip(*rounds[1:], strict=True)]

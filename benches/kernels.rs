@@ -1,0 +1,164 @@
+//! Each common conversion beside a memcpy of its larger side, through the whole transcoder.
+//!
+//! Both sides write into a buffer that they have used before, so neither counts allocation.
+//! `cargo bench -- WORD` runs only the rows with that word, and `--json` prints them for tools.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use tensorwire::codec::cells::{Converter, Level};
+use tensorwire::codec::{
+    Array, CellType, Conversion, ElementType, Format, Layout, Limits, Output, Plan, Progress, Rounding,
+    Source, Target, Transcoder,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const ROUNDS: usize = 15;
+const LARGE: usize = 64 << 20;
+const CACHED: usize = 256 << 10;
+
+struct Case {
+    name: String,
+    plan: Plan,
+    input: Vec<u8>,
+    /// The larger of input and output.
+    bytes: usize,
+    target: f64,
+}
+
+/// Whole numbers that every type holds.
+fn elements(element_type: ElementType, count: usize) -> Vec<u8> {
+    let period: Vec<u8> =
+        (0..251).flat_map(|index| f64::from(index * 97 % 251 - 125).to_ne_bytes()).collect();
+    let mut out = Vec::new();
+    Converter::new(Layout::F64, element_type.layout(), Conversion::default())
+        .convert(&period, 0, &mut out)
+        .unwrap();
+    out.repeat(count / 251 + 1)[..count * element_type.size()].to_vec()
+}
+
+fn encoding(array: Array, cell_type: CellType) -> Plan {
+    Plan::new(Source::Array(array), Target::Encoded(Format::Binary)).with_cell_type(cell_type)
+}
+
+fn cases(bytes: usize) -> Vec<Case> {
+    use ElementType::{Float16, Float32, Float64};
+    let size = if bytes == LARGE { "64 MiB" } else { "256 KiB" };
+    let target = |swap: bool| match Level::best().name() {
+        _ if bytes == LARGE => 0.85,
+        _ if swap => 0.8,
+        "AVX-512" => 0.6,
+        _ => 0.25,
+    };
+    let encode = |from: ElementType, to: CellType, pack_bits: bool| {
+        let count = bytes / from.size().max(to.size());
+        let name =
+            format!("{} to {}, {size}", from.name(), if pack_bits { "packed bits" } else { to.name() });
+        let plan = encoding(Array { pack_bits, ..Array::new(from).with_shape([count as u64]) }, to);
+        Case { name, plan, input: elements(from, count), bytes, target: target(from == to.element_type()) }
+    };
+    let decode = |from: CellType| {
+        let count = bytes / from.size().max(4);
+        let plan = encoding(Array::new(Float32).with_shape([count as u64]), from);
+        let input = tensorwire::codec::transcode(plan, &elements(Float32, count)).unwrap().bytes;
+        let plan = Plan::new(Source::Encoded(Format::Binary), Target::array(Some(Float32)));
+        Case {
+            name: format!("{} to float32, {size}", from.name()),
+            plan,
+            input,
+            bytes,
+            target: target(from == CellType::Float),
+        }
+    };
+    let pairs = CellType::ALL.map(|to| (Float32, to)).into_iter();
+    let pairs =
+        pairs.chain([(Float64, CellType::Double), (Float64, CellType::Float), (Float16, CellType::Float)]);
+    let mut cases: Vec<_> =
+        pairs.map(|(from, to)| encode(from, to, false)).chain(CellType::ALL.map(decode)).collect();
+    cases.push(encode(Float32, CellType::Int8, true));
+    let quantize = encode(Float32, CellType::Int8, false);
+    let conversion = Conversion {
+        scale: Some(0.9),
+        rounding: Rounding::NearestEven,
+        saturate: true,
+        ..Conversion::default()
+    };
+    let name = format!("float32 to int8 with a scale, {size}");
+    cases.push(Case {
+        name,
+        plan: quantize.plan.clone().with_conversion(conversion),
+        target: f64::NAN,
+        ..quantize
+    });
+    if bytes == LARGE {
+        let plan = encoding(Array::new(Float32), CellType::Float)
+            .with_type("tensor<float>(y[4096],x[4096])".parse().unwrap());
+        cases.push(Case {
+            name: "4096 x 4096 float transpose".to_owned(),
+            plan,
+            input: elements(Float32, 4096 * 4096),
+            bytes,
+            target: 0.35,
+        });
+    }
+    cases
+}
+
+/// Seconds per run.
+fn time(mut work: impl FnMut()) -> f64 {
+    let (start, mut runs) = (Instant::now(), 0);
+    while start.elapsed() < Duration::from_millis(10) {
+        work();
+        runs += 1;
+    }
+    start.elapsed().as_secs_f64() / f64::from(runs)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Seconds for the case, and for the memcpy.
+fn measure(case: &Case) -> (f64, f64) {
+    let (source, mut copy) = (vec![1u8; case.bytes], vec![2u8; case.bytes]);
+    let mut out = Output { bytes: vec![3; case.bytes + 64], ..Output::default() };
+    let mut ours = || {
+        out.bytes.clear();
+        let limits = Limits { step: usize::MAX, ..Limits::default() };
+        let mut transcoder = Transcoder::try_new(case.plan.clone(), limits).unwrap();
+        assert_eq!(transcoder.finish(&mut black_box(&case.input[..]), &mut out).unwrap(), Progress::Done);
+        black_box(&out);
+    };
+    let rounds = (0..ROUNDS)
+        .map(|_| (time(&mut ours), time(|| black_box(&mut copy).copy_from_slice(black_box(&source)))));
+    let (ours, memcpy) = rounds.unzip();
+    (median(ours), median(memcpy))
+}
+
+fn main() {
+    let (flags, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with("--"));
+    let json = flags.iter().any(|flag| flag == "--json");
+    if !json {
+        println!("{:<42}{:>10}{:>10}{:>8}{:>8}", Level::best().name(), "GB/s", "memcpy", "ratio", "target");
+    }
+    for case in [LARGE, CACHED]
+        .into_iter()
+        .flat_map(cases)
+        .filter(|case| words.iter().all(|word| case.name.contains(word)))
+    {
+        let (ours, memcpy) = measure(&case);
+        let [ours, memcpy] = [ours, memcpy].map(|seconds| case.bytes as f64 / seconds / 1e9);
+        if json {
+            println!(
+                "{}",
+                serde_json::json!({"work": case.name, "ours": ours, "memcpy": memcpy, "target": case.target})
+            );
+        } else {
+            let target = if case.target.is_nan() { String::new() } else { case.target.to_string() };
+            println!("{:<42}{ours:>10.1}{memcpy:>10.1}{:>8.2}{target:>8}", case.name, ours / memcpy);
+        }
+    }
+}

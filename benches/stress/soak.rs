@@ -1,0 +1,84 @@
+//! Good, bad and cancelled calls on connections that come and go.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use tensorwire::proto::*;
+use tonic::Code;
+use tonic::codec::CompressionEncoding;
+
+use crate::support::calls::*;
+use crate::support::process::{Client, Server, eventually};
+use crate::{endless, memory};
+
+const CALLERS: usize = 8;
+/// How far resident memory may rise after the first minute, in MiB. The allocator keeps some.
+const SLACK: u64 = 32;
+
+async fn one_of_each(mut client: Client, turn: usize) {
+    let mut labelled = values("tensor<bfloat16>(k{},x[2])", &vec![0.5; 2000]);
+    labelled.tensor.as_mut().unwrap().labels = (0..1000).map(|index| format!("{turn}-{index}")).collect();
+    let json = client
+        .encode(EncodeRequest { format: Format::Json.into(), ..labelled })
+        .await
+        .unwrap()
+        .into_inner()
+        .text;
+    decode_stream(&mut client, text(Format::Json, "", &json), 5000).await.unwrap();
+    refused(
+        client.decode(text(Format::Json, "", &json[..json.len() - 1])).await,
+        Code::InvalidArgument,
+        "TRUNCATED",
+    );
+    refused(
+        client.encode(values("tensor<int8>(x[1])", &[300.0])).await,
+        Code::InvalidArgument,
+        "VALUE_OUT_OF_RANGE",
+    );
+    client.encode_batch(EncodeBatchRequest { requests: vec![zeros(1536); 100] }).await.unwrap();
+    client.encode(zeros(4 << (turn % 20))).await.unwrap();
+    client.clone().send_compressed(CompressionEncoding::Zstd).encode(zeros(1 << 18)).await.unwrap();
+    let transposed = array("tensor<float>(y[512],x[512])", ElementType::Float32, vec![0; 1 << 20]);
+    encode_stream(&mut client, streamed(transposed, 100_000)).await.unwrap();
+    if turn.is_multiple_of(10) {
+        refused(client.encode(zeros(17 << 20)).await, Code::ResourceExhausted, "REQUEST_TOO_LARGE");
+    }
+    client
+        .encode_stream(futures_util::StreamExt::take(endless(1 << 16), 50))
+        .await
+        .unwrap()
+        .into_inner()
+        .message()
+        .await
+        .unwrap();
+}
+
+pub async fn run(minutes: u64) {
+    let server = Server::start(&["--log-level", "info"]);
+    let mut rows = Vec::new();
+    println!("| Minute | Calls | Cancelled | Resident | File descriptors |\n| --- | --- | --- | --- | --- |");
+    for minute in 1..=minutes {
+        let start = Instant::now();
+        let caller = async |first: usize| {
+            for turn in (first..).take_while(|_| start.elapsed() < Duration::from_secs(60)) {
+                one_of_each(server.client().await, turn).await;
+                // Keeps the number of sockets in TIME_WAIT well below that of the ports.
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        join_all((0..CALLERS).map(caller)).await;
+        server.settle().await;
+        eventually("all connections close", || server.metric("connections") == 0.0).await;
+        let (resident, files) = (
+            memory(&server, "VmRSS"),
+            std::fs::read_dir(format!("/proc/{}/fd", server.pid())).unwrap().count(),
+        );
+        let cancelled = server.metric(r#"calls_total{method="EncodeStream",code="CANCELLED"}"#);
+        println!("| {minute} | {} | {cancelled} | {resident} MiB | {files} |", server.metric("calls_total"));
+        rows.push((resident, files));
+    }
+    assert!(
+        rows.iter().all(|&(resident, files)| resident <= rows[0].0 + SLACK && files <= rows[0].1 + 1),
+        "something grows"
+    );
+}

@@ -17,7 +17,7 @@ services:
       TENSORWIRE_MEMORY_BUDGET: 256MiB
       TENSORWIRE_MAX_CONNECTIONS: 512
       TENSORWIRE_DRAIN_TIMEOUT: 20s
-    # The budget, 128 MiB beside it, and 0.5 MiB for each connection.
+    # The budget, half as much again for the allocator, and 0.5 MiB for each connection.
     mem_limit: 640m
     # The drain timeout, and time to send the last spans.
     stop_grace_period: 30s

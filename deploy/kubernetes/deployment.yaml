@@ -61,7 +61,7 @@ spec:
               cpu: "1"
               memory: 640Mi
             limits:
-              # The budget, 128 MiB beside it, and 0.5 MiB for each connection.
+              # The budget, half as much again for the allocator, and 0.5 MiB for each connection.
               memory: 640Mi
           startupProbe:
             grpc:

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Client, status, TensorwireError } from "tensorwire";
 
 /** The real binary, on free ports. `scope` is a test, or node:test itself for a whole file. */
@@ -34,8 +35,10 @@ export async function startServer(scope, ...flags) {
       return client;
     },
     metrics: async () => (await fetch(`http://${admin}/metrics`)).text(),
-    /** How many calls of each method have ended. */
+    /** How many calls of each method have ended. A call is counted after its reply is sent. */
     async calls() {
+      while (/^tensorwire_calls_in_flight.* [1-9]\d*$/m.test(await server.metrics()))
+        await sleep(10);
       const counts = {};
       const pattern = /^tensorwire_calls_total\{.*method="(\w+)".* (\d+)$/gm;
       for (const [, method, count] of (await server.metrics()).matchAll(pattern)) {

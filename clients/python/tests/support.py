@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 import urllib.request
 
 import numpy as np
@@ -48,7 +49,9 @@ class Server:
             return reply.read().decode()
 
     def calls(self):
-        """How many calls of each method have ended."""
+        """How many calls of each method have ended. A call is counted after its reply is sent."""
+        while re.search(r"^tensorwire_calls_in_flight.* [1-9]\d*$", self.metrics(), re.MULTILINE):
+            time.sleep(0.01)
         counts = collections.Counter()
         pattern = r'^tensorwire_calls_total\{.*method="(\w+)".* (\d+)$'
         for method, count in re.findall(pattern, self.metrics(), re.MULTILINE):

@@ -82,7 +82,7 @@ def test_convert_equals_encoding_afresh(client, blocks):
 
 
 def test_bad_items_fail_alone(client):
-    late = np.append(ramp(1_000_000), 0.5)
+    late = np.append(ramp(1_000_000), np.float32(0.5))
     own = Tensor(np.float32([7]), mapped_dimensions=["k"], labels=["a"])
     results = client.encode_batch([[1, 2], [300], np.array([1j]), late, own], "int8")
     assert [getattr(result, "reason", result) for result in results] == [

@@ -131,5 +131,5 @@ func (c *Client) decodeStream(ctx context.Context, out output, in *input, format
 	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
 		return Description{}, err
 	}
-	return description, nil
+	return description, out.flush()
 }

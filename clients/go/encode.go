@@ -122,7 +122,7 @@ func (c *Client) encodeStream(ctx context.Context, out output, in *input, layout
 	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
 		return "", err
 	}
-	return tensorType, nil
+	return tensorType, out.flush()
 }
 
 // labelsDue counts the labels of the blocks that begin in the first size bytes. Sending

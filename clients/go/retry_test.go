@@ -144,6 +144,16 @@ func TestAReaderThatWasNotTouchedIsRetried(t *testing.T) {
 	equal(t, hex.String(), "00000000")
 }
 
+func TestTheFirstRepliesDoNotPreventARetry(t *testing.T) {
+	ctx, s := bounded(t), serve(t)
+	c := s.connect(patient)
+	c.failAfterReply = 2
+	var encoded bytes.Buffer
+	must(c.EncodeStream(ctx, &encoded, bytes.NewReader(make([]byte, 4<<20)), floats(1<<20), tw.EncodeOptions{}))(t)
+	c.wantCalls(t, "EncodeStream", "EncodeStream")
+	equal(t, encoded.Bytes(), append([]byte("\x06\x01\x01\x02d0\x80\x10\x00\x00"), make([]byte, 4<<20)...))
+}
+
 func TestNoRetryAfterAWrite(t *testing.T) {
 	ctx, s := bounded(t), serve(t)
 	c := s.connect(patient)

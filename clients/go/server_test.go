@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	tw "tensorwire"
 )
@@ -69,7 +70,9 @@ type client struct {
 	calls []string
 	// beforeCall and afterReply get a count from 1, and run on the caller's goroutine.
 	beforeCall, afterReply func(n int)
-	replies                int
+	// failAfterReply breaks a stream once, after that many replies.
+	failAfterReply int
+	replies        int
 }
 
 func (s *server) connect(options ...tw.Option) *client {
@@ -111,6 +114,10 @@ type watchedStream struct {
 }
 
 func (s watchedStream) RecvMsg(message any) error {
+	if s.client.failAfterReply > 0 && s.client.replies == s.client.failAfterReply {
+		s.client.failAfterReply = 0
+		return status.Error(codes.Unavailable, "broken by the test")
+	}
 	err := s.ClientStream.RecvMsg(message)
 	if err == nil {
 		s.client.replies++

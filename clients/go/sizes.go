@@ -8,6 +8,8 @@ const (
 	// gRPC receives 4 MiB by default; the rest is room for a wrong estimate.
 	maxUnaryReply = 3 << 20
 	chunkSize     = 256 << 10
+	// Output that a writer gets only when more follows or the call has succeeded.
+	heldBack = 1 << 20
 	// Room for a tensor's type and names, or for an error's message.
 	itemOverhead = 256
 	// A protobuf string's tag and length, or a label's quotes and commas.

@@ -80,6 +80,8 @@ type output interface {
 	// expect announces the size in bytes. It comes from the input's own claim, so it is a hint.
 	expect(size int64)
 	write(chunk []byte) error
+	// flush follows the last chunk of a call that succeeded.
+	flush() error
 	rewind() bool
 }
 
@@ -98,30 +100,54 @@ func (o *sliceOutput[T]) write(chunk []byte) error {
 	return nil
 }
 
+func (o *sliceOutput[T]) flush() error { return nil }
+
 func (o *sliceOutput[T]) rewind() bool {
 	o.data = nil
 	return true
 }
 
+// writerOutput holds back the start of the output: a busy server may refuse a stream
+// after its first replies, and there is no retry once the writer has them.
 type writerOutput struct {
 	w       io.Writer
+	held    []byte
 	written bool
 }
 
 func (o *writerOutput) expect(int64) {}
 
 func (o *writerOutput) write(chunk []byte) error {
+	if !o.written && len(o.held)+len(chunk) <= heldBack {
+		o.held = append(o.held, chunk...)
+		return nil
+	}
+	if err := o.flush(); err != nil {
+		return err
+	}
+	return o.pass(chunk)
+}
+
+func (o *writerOutput) flush() error {
+	held := o.held
+	o.held, o.written = nil, true
+	return o.pass(held)
+}
+
+func (o *writerOutput) pass(chunk []byte) error {
 	if len(chunk) == 0 {
 		return nil
 	}
-	o.written = true
 	if _, err := o.w.Write(chunk); err != nil {
 		return fmt.Errorf("tensorwire: writing the output: %w", err)
 	}
 	return nil
 }
 
-func (o *writerOutput) rewind() bool { return !o.written }
+func (o *writerOutput) rewind() bool {
+	o.held = nil
+	return !o.written
+}
 
 // exchange makes one streaming call. It sends on a goroutine of its own while it
 // receives, since the server stops reading when its replies are not taken. The

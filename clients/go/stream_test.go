@@ -74,6 +74,8 @@ func TestAFailingWriterEndsTheCall(t *testing.T) {
 	w := writerFunc(func([]byte) (int, error) { return 0, full })
 	_, err := c.EncodeStream(ctx, w, zeros(math.MaxInt64), floats(math.MaxInt32), tw.EncodeOptions{})
 	equal(t, errors.Is(err, full), true)
+	_, err = c.EncodeStream(ctx, w, zeros(4), floats(1), tw.EncodeOptions{})
+	equal(t, errors.Is(err, full), true)
 }
 
 func TestARefusalDoesNotWaitForABlockedReader(t *testing.T) {

@@ -10,6 +10,9 @@ import java.util.Objects;
 interface Output {
   void write(ByteString chunk) throws IOException;
 
+  /** Passes on what was held back. */
+  default void release() throws IOException {}
+
   /** Takes back what was written, if that can be done. */
   boolean rewind();
 
@@ -36,8 +39,15 @@ interface Output {
     }
   }
 
+  /**
+   * Holds back the start of the output: a busy server may refuse a stream after its first replies,
+   * and there is no retry once the caller's stream has them.
+   */
   final class Stream implements Output {
+    private static final int HELD_BACK = 1 << 20;
+
     private final OutputStream stream;
+    private ByteString held = ByteString.EMPTY;
     private boolean written;
 
     Stream(OutputStream stream) {
@@ -46,12 +56,22 @@ interface Output {
 
     @Override
     public void write(ByteString chunk) throws IOException {
-      written |= !chunk.isEmpty();
-      chunk.writeTo(stream);
+      held = held.concat(chunk);
+      if (written || held.size() > HELD_BACK) {
+        release();
+      }
+    }
+
+    @Override
+    public void release() throws IOException {
+      written = true;
+      held.writeTo(stream);
+      held = ByteString.EMPTY;
     }
 
     @Override
     public boolean rewind() {
+      held = ByteString.EMPTY;
       return !written;
     }
   }

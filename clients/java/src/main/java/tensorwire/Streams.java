@@ -28,6 +28,7 @@ record Streams(Calls calls) {
           output.write(response.getChunk());
         },
         () -> output.rewind() && input.rewind());
+    output.release();
     return type.get();
   }
 
@@ -51,6 +52,7 @@ record Streams(Calls calls) {
           output.write(response.getChunk());
         },
         () -> output.rewind() && input.rewind());
+    output.release();
     DecodeResponse found = header.get();
     return new Description(
         Layout.of(found.getTensor(), labels), found.getType(), CellType.of(found.getCellType()));

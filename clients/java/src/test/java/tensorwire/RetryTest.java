@@ -168,6 +168,23 @@ class RetryTest extends WithServer {
   }
 
   @Test
+  void theFirstRepliesDoNotPreventARetry(@TempDir Path folder) throws IOException {
+    client = connect(server, PATIENT);
+    restartAtReply(2);
+    var sink = new Sink();
+    try (var channel = FileChannel.open(Files.write(folder.resolve("zeros"), new byte[32 << 20]))) {
+      // Packed, all of the output fits in what is held back.
+      client.encodeStream(
+          Input.of(channel),
+          Layout.of(ElementType.FLOAT64, 4 << 20),
+          sink,
+          BINARY.withPackBits(true));
+    }
+    assertTrue(calls.size() > 1);
+    assertEquals((512 << 10) + 10, sink.size);
+  }
+
+  @Test
   void noRetryAfterAWrite(@TempDir Path folder) throws IOException {
     try (var channel = FileChannel.open(Files.write(folder.resolve("zeros"), new byte[64 << 20]))) {
       assertFails(

@@ -1,16 +1,33 @@
-//! The command line: a file for each subcommand.
+//! The command line: a module for each subcommand, over `files` and `tensor`, which they share.
 
+mod completions;
+mod convert;
+mod failure;
+mod files;
+mod flags;
 mod health;
+mod inspect;
+mod numbers;
+mod tensor;
+mod terminal;
+mod wording;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use self::failure::Failure;
 use crate::server;
+
+const EXAMPLES: &str = "\
+Examples:
+  tensorwire convert weights.npy weights.tbf --cell-type bfloat16
+  tensorwire inspect weights.tbf
+  tensorwire serve --listen 127.0.0.1:50051";
 
 /// Turns arrays into Vespa tensors and back
 #[derive(Parser)]
-#[command(name = "tensorwire", version)]
+#[command(name = "tensorwire", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -18,25 +35,35 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Convert a tensor file to another format
+    Convert(convert::Args),
+    /// Check a tensor file and describe it
+    Inspect(inspect::Args),
     /// Run the gRPC service
     Serve(Box<server::Config>),
     /// Check that a server is ready
     Health(health::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let (message, code) = match Cli::parse().command {
-        Command::Serve(config) => match server::run(*config) {
-            Ok(()) => return ExitCode::SUCCESS,
-            Err(error @ server::StartError::Setting(_)) => (error.to_string(), 2),
-            Err(error) => (error.to_string(), 1),
-        },
-        Command::Health(args) => match health::run(&args) {
-            Ok(()) => return ExitCode::SUCCESS,
-            Err(message) => (message, 1),
-        },
+    let outcome = match Cli::parse().command {
+        Command::Convert(args) => convert::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Serve(config) => server::run(*config).map_err(|error| match error {
+            server::StartError::Setting(_) => Failure::Usage(error.to_string()),
+            _ => Failure::Fatal(error.to_string()),
+        }),
+        Command::Health(args) => health::run(&args).map_err(Failure::Fatal),
     };
-    eprintln!("error: {message}");
+    let (message, code) = match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Tensor(message) | Failure::Fatal(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    terminal::report("error", &message);
     ExitCode::from(code)
 }

@@ -1,0 +1,34 @@
+//! The codec's names as values of flags.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::codec::{CellType, ElementType, Rounding};
+
+pub fn cell_type() -> impl TypedValueParser<Value = CellType> {
+    one_of(CellType::ALL.map(|value| (value.name(), value)))
+}
+
+pub fn element_type() -> impl TypedValueParser<Value = ElementType> {
+    one_of(ElementType::ALL.map(|value| (value.name(), value)))
+}
+
+pub fn rounding() -> impl TypedValueParser<Value = Rounding> {
+    one_of([
+        ("vespa", Rounding::Vespa),
+        ("nearest-even", Rounding::NearestEven),
+        ("toward-zero", Rounding::TowardZero),
+        ("exact", Rounding::Exact),
+    ])
+}
+
+pub fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a finite number")
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).map(move |given| {
+        choices.iter().find(|(name, _)| *name == given).expect("the parser takes only these names").1
+    })
+}

@@ -19,7 +19,7 @@ random = np.random.default_rng(5)
 
 def run(*arguments, stdin=b""):
     command = [os.environ["TENSORWIRE_BIN"], *arguments]
-    return subprocess.run(command, input=stdin, capture_output=True)
+    return subprocess.run(command, input=stdin, capture_output=True, check=False)
 
 
 def tensorwire(*arguments, stdin=b""):

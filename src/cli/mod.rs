@@ -7,6 +7,7 @@ mod files;
 mod flags;
 mod health;
 mod inspect;
+mod memory;
 mod numbers;
 mod tensor;
 mod terminal;

@@ -4,10 +4,8 @@ use super::failure::{Failure, Result};
 use super::files::safetensors::{Entry, Index};
 use super::files::{FileFormat, Input, StoredArray, npy};
 use super::terminal::quoted;
-use super::wording;
-use crate::codec::{
-    self, Array, Format, Limits, Plan, Progress, Source, Target, TensorType, Transcoder, View,
-};
+use super::{memory, wording};
+use crate::codec::{self, Array, Format, Plan, Progress, Source, Target, TensorType, Transcoder, View};
 
 /// Bytes read at a time: few enough to be still in the cache when they are written.
 const CHUNK: u64 = 256 << 10;
@@ -74,7 +72,7 @@ impl Tensor {
         let whole = matches!(&plan.source, Source::Array(Array { view: Some(_), .. }));
         let position = |index| self.array()?.position(index, !whole);
         let explain = |error| wording::explain(&error, &self.subject, position);
-        let mut transcoder = Transcoder::try_new(plan, Limits::default()).map_err(explain)?;
+        let mut transcoder = Transcoder::try_new(plan, memory::limits()).map_err(explain)?;
         let (mut chunk, mut out) = (Vec::new(), codec::Output::default());
         let mut left = self.array().map(StoredArray::byte_len);
         loop {
@@ -115,7 +113,7 @@ impl Tensor {
 /// the real run to report.
 pub fn peek_type(input: &mut Input, plan: &Plan) -> Result<Option<TensorType>> {
     let plan = Plan { target: Target::Summary, ..plan.clone() };
-    let Ok(mut probe) = Transcoder::try_new(plan, Limits::default()) else { return Ok(None) };
+    let Ok(mut probe) = Transcoder::try_new(plan, memory::limits()) else { return Ok(None) };
     let (mut seen, mut fed, mut last) = (Vec::new(), 0, false);
     while probe.description().is_none() {
         if fed == seen.len() && !last {

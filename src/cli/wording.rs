@@ -16,7 +16,8 @@ const PHRASES: &[(&str, &str)] = &[
     ("the type given is", "--type is"),
     ("in the type or the shape", "in --type"),
     ("send one tensor at a time", "a file holds one tensor"),
-    ("more than one call may hold", "more than there is"),
+    ("more than one call may hold", "more than this machine has"),
+    ("send it as", "write it as"),
 ];
 
 /// `subject` names the tensor at fault. `position` turns an element's index into its place.

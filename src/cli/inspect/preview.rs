@@ -1,5 +1,6 @@
 //! A tensor's first cells, taken from the input as it passes.
 
+use crate::cli::memory;
 use crate::cli::numbers::Numbers;
 use crate::cli::tensor::{Tensor, step};
 use crate::codec::{Format, Layout, Limits, Output, Plan, Progress, Target, Transcoder};
@@ -24,7 +25,7 @@ impl Preview {
     pub fn new(tensor: &Tensor, plan: &Plan) -> Self {
         let maker = tensor.array().map(|array| Maker::Elements(array.layout)).or_else(|| {
             let plan = Plan { target: Target::Encoded(Format::Json), ..plan.clone() };
-            let transcoder = Transcoder::try_new(plan, Limits { step: 4096, ..Limits::default() });
+            let transcoder = Transcoder::try_new(plan, Limits { step: 4096, ..memory::limits() });
             transcoder.ok().map(|transcoder| Maker::Json(transcoder.into()))
         });
         Self { maker, out: Output::default() }

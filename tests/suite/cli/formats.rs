@@ -167,3 +167,9 @@ fn a_matrix_has_its_size_and_then_a_row_on_each_line() {
     assert_eq!(text("tensor():{2.5}", "").text(), "1 1\n2.5\n");
     text("tensor(x[1],y[1],z[2]):[1, 2]", "").fails(1, &["[1, 1, 2]", "two axes"]);
 }
+
+#[test]
+fn text_that_is_no_tensor_is_bad_input_and_not_a_missing_flag() {
+    let sandbox = Sandbox::with("a.json", "// weights\n{\"type\":\"tensor(x[1])\",\"values\":[1]}");
+    sandbox.run("convert a.json a.tbf").fails(1, &["a.json: at byte 0"]);
+}

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 
-use super::sandbox::{Sandbox, floats, npy};
+use super::sandbox::{Sandbox, floats, fortran_npy, npy};
 
 const LITERAL: &str = "tensor<int8>(x[2]):[1, 2]";
 
@@ -125,4 +125,12 @@ fn memory_does_not_grow_with_the_input() {
     assert!(child.wait().unwrap().success());
     let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
     assert!(peak.parse::<u64>().unwrap() < 64 << 10, "{peak} KiB");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_transpose_beyond_the_machine_is_refused_at_once() {
+    let start = fortran_npy("<f4", "(2000000, 2000000)", &vec![0; 1 << 20]);
+    let outcome = Sandbox::new().pipe("convert - - --from npy --to tbf", &start);
+    outcome.fails(1, &["transposing needs at least 16000000000000 bytes", "more than this machine has"]);
 }

@@ -7,7 +7,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{interval, sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
@@ -28,6 +28,8 @@ const MAX_HEADERS: u32 = 16 << 10;
 const MAX_ERROR_RESETS: usize = 16 << 10;
 /// How long a client that has been asked to leave, and has no calls open, may take to do so.
 const FAREWELL: Duration = Duration::from_millis(500);
+/// How long a client may be silent before a finished connection is closed on it.
+const LINGER: Duration = Duration::from_secs(1);
 
 type Failure = Box<dyn Error + Send + Sync>;
 
@@ -63,6 +65,25 @@ async fn handshake<T>(server: &Server, step: impl Future<Output = T>) -> Result<
 }
 
 async fn serve_http2(
+    server: &Arc<Server>,
+    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    peer: SocketAddr,
+    stack: Stack,
+) -> Result<(), Failure> {
+    accept_calls(server, &mut socket, peer, stack).await?;
+    timeout(server.config.stall_timeout, linger(socket)).await.ok();
+    Ok(())
+}
+
+/// Waits for the client to close first. A closed socket answers the client's next window update
+/// with a TCP reset, and that discards the replies which the client has not yet read.
+async fn linger(mut socket: impl AsyncRead + AsyncWrite + Unpin) {
+    socket.shutdown().await.ok();
+    let mut unwanted = vec![0; 16 << 10];
+    while let Ok(Ok(1..)) = timeout(LINGER, socket.read(&mut unwanted)).await {}
+}
+
+async fn accept_calls(
     server: &Arc<Server>,
     socket: impl AsyncRead + AsyncWrite + Unpin,
     peer: SocketAddr,

@@ -1,6 +1,6 @@
 //! Caps on connections and streams, and a connection's age.
 
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::support::calls::*;
@@ -50,4 +50,19 @@ async fn an_old_connection_is_replaced_and_its_open_stream_finishes() {
     sender.send(chunk(vec![0; 4])).await.unwrap();
     drop(sender);
     assert_eq!(drain(&mut replies).await.unwrap(), 10);
+}
+
+#[tokio::test]
+async fn a_finished_connection_is_not_reset_while_its_client_still_speaks() {
+    let server = Server::start(&["--max-connection-age", "100ms"]);
+    let mut socket = TcpStream::connect(&server.grpc).await.unwrap();
+    let (settings, window_update) = (b"\0\0\0\x04\0\0\0\0\0", b"\0\0\x04\x08\0\0\0\0\0\0\0\0\x01");
+    socket.write_all(&[b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", &settings[..]].concat()).await.unwrap();
+    socket.read_to_end(&mut Vec::new()).await.unwrap();
+    for _ in 0..10 {
+        socket.write_all(window_update).await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+    }
+    drop(socket);
+    eventually("the connection closes", || server.metric("connections") == 0.0).await;
 }

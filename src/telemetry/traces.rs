@@ -4,10 +4,11 @@ use http::HeaderMap;
 use opentelemetry::KeyValue;
 use opentelemetry::propagation::{Extractor, TextMapPropagator};
 use opentelemetry::trace::{Span as _, SpanKind, Status, TraceId, Tracer, TracerProvider};
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+use tonic::transport::ClientTlsConfig;
 
 pub struct Traces {
     provider: SdkTracerProvider,
@@ -39,10 +40,12 @@ impl Traces {
             return Err(format!("{name} is {protocol:?}; traces are sent with grpc, usually to port 4317"));
         }
 
-        let exporter = SpanExporter::builder()
-            .with_tonic()
-            .build()
-            .map_err(|error| format!("OTEL_EXPORTER_OTLP_ENDPOINT: {error}"))?;
+        let mut exporter = SpanExporter::builder().with_tonic();
+        if endpoint.is_some_and(|endpoint| endpoint.starts_with("https:")) {
+            // Left alone, the exporter trusts no authority at all.
+            exporter = exporter.with_tls_config(ClientTlsConfig::new().with_enabled_roots());
+        }
+        let exporter = exporter.build().map_err(|error| format!("OTEL_EXPORTER_OTLP_ENDPOINT: {error}"))?;
         let named = variable("OTEL_SERVICE_NAME").is_some()
             || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|all| all.contains("service.name="));
         let resource =

@@ -9,8 +9,10 @@ use opentelemetry_proto::tonic::collector::trace::v1::{
 use tensorwire::proto::*;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::TcpListenerStream;
+use tonic::transport::{Identity, ServerTlsConfig};
 use tonic::{Request, Response, Status};
 
+use super::tls::Keys;
 use crate::support::calls::*;
 use crate::support::process::{Server, serve};
 use crate::support::{assert_mentions, floats, hex};
@@ -89,14 +91,32 @@ impl TraceService for Collector {
 
 #[tokio::test]
 async fn a_span_continues_the_callers_trace_and_is_sent_before_the_exit() {
+    for scheme in ["http", "https"] {
+        check_span(scheme).await;
+    }
+}
+
+async fn check_span(scheme: &str) {
+    let keys = Keys::new();
+    let mut collector = tonic::transport::Server::builder();
+    if scheme == "https" {
+        collector = collector
+            .tls_config(
+                ServerTlsConfig::new().identity(Identity::from_pem(keys.read("cert"), keys.read("key"))),
+            )
+            .unwrap();
+    }
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    let endpoint = format!("{scheme}://localhost:{}", listener.local_addr().unwrap().port());
     let (sender, mut exports) = mpsc::unbounded_channel();
-    let collector =
-        tonic::transport::Server::builder().add_service(TraceServiceServer::new(Collector(sender)));
+    let collector = collector.add_service(TraceServiceServer::new(Collector(sender)));
     tokio::spawn(collector.serve_with_incoming(TcpListenerStream::new(listener)));
 
-    let server = Server::spawn(serve(&["--threads", "1"]).env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint));
+    let server = Server::spawn(
+        serve(&["--threads", "1"])
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+            .env("SSL_CERT_FILE", keys.path("ca")),
+    );
     let (trace, parent) = ("0123456789abcdef0123456789abcdef", "1122334455667788");
     let mut request = Request::new(values("tensor<int8>(x[1])", &[SECRET]));
     request.metadata_mut().insert("traceparent", format!("00-{trace}-{parent}-01").parse().unwrap());

@@ -10,10 +10,10 @@ use crate::support::calls::zeros;
 use crate::support::process::{Client, Server, serve};
 
 /// An authority, and a certificate for localhost that it has signed.
-struct Keys(TempDir);
+pub struct Keys(TempDir);
 
 impl Keys {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
@@ -27,11 +27,11 @@ impl Keys {
         keys
     }
 
-    fn path(&self, name: &str) -> String {
+    pub fn path(&self, name: &str) -> String {
         self.0.path().join(name).to_str().unwrap().to_owned()
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
     }
 }

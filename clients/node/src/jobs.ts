@@ -14,6 +14,13 @@ export const UNARY_BYTES = 2 * 1024 * 1024;
 /** The most that one cell takes in each format, with its separator. */
 const CELL_BYTES = { binary: 8, hex: 16, json_hex: 16, json: 26, literal: 26 };
 
+const ELEMENT_OF_CELL = {
+  double: "float64",
+  float: "float32",
+  bfloat16: "bfloat16",
+  int8: "int8",
+} as const;
+
 type AnyTensor = api.Tensor<api.ElementType>;
 
 /** Work on a tensor in memory, which either kind of RPC can do. */
@@ -116,11 +123,15 @@ export function convertJob(
     },
     unary: (call, request) => call.unary(service.Convert, request),
     result: (reply) => (header.toFormat === "FORMAT_BINARY" ? reply.encoded : reply.text),
-    // Convert has no stream, but decoding to the cells' own type changes no bit.
+    // Convert has no stream. Decoding does all the converting, so that a number in text is
+    // rounded as Convert rounds it.
     async streamed(call) {
-      const cells = await decodeToMemory(call, bytes, { format: header.format, type: header.type });
-      const type = options.toCellType ?? cells.cellType;
-      const target = messages.encodeHeader(cells, { ...options, type, format: options.toFormat });
+      const decode = (elementType: api.ElementType | undefined) =>
+        decodeToMemory(call, bytes, messages.decodeHeader({ ...options, elementType }));
+      let cells = await decode(options.toCellType && ELEMENT_OF_CELL[options.toCellType]);
+      // A scalar is a double whatever was asked for.
+      if (cells.shape.length === 0) cells = await decode("float64");
+      const target = messages.encodeHeader(cells, { format: options.toFormat });
       return encodeToMemory(call, bytesOf(cells.data), target, cells);
     },
   };

@@ -80,6 +80,16 @@ for (const blocks of [3, 3000]) {
   });
 }
 
+test("converting rounds text alike at any size", async () => {
+  for (const padding of ["", " ".repeat(1 << 20)]) {
+    const convert = (text, options) =>
+      client.convert(text + padding, { format: "literal", toFormat: "hex", ...options });
+    const nearest = { rounding: "nearest_even" };
+    assert.equal(await convert("tensor<bfloat16>(x[1]):[0.1]", nearest), "3DCD");
+    assert.equal(await convert("tensor():{0.1}", { toCellType: "float" }), "3FB999999999999A");
+  }
+});
+
 test("bad items fail alone", async () => {
   const own = { data: [7], mappedDimensions: ["k"], labels: ["a"] };
   const late = ramp(1_000_000).fill(0.5, -1);

@@ -83,7 +83,9 @@ export async function fails(promise, cause, message = /./) {
     (caught) => caught,
   );
   if (!(error instanceof TensorwireError)) throw error;
-  assert.equal(error.reason || status[error.code], cause, error.message);
+  // Either side may be the first to see a deadline pass, and only the server gives a reason.
+  const reason = error.reason === "DEADLINE" ? "" : error.reason;
+  assert.equal(reason || status[error.code], cause, error.message);
   assert.match(error.message, message);
   return error;
 }

@@ -79,7 +79,9 @@ def fails(cause, match=None):
     """Expects a TensorwireError with this reason, or with this code if it has no reason."""
     with pytest.raises(TensorwireError, match=match) as caught:
         yield caught
-    assert (caught.value.reason or caught.value.code.name) == cause
+    # Either side may be the first to see a deadline pass, and only the server gives a reason.
+    reason = caught.value.reason if caught.value.reason != "DEADLINE" else ""
+    assert (reason or caught.value.code.name) == cause
 
 
 def ramp(*shape, dtype=np.float32):

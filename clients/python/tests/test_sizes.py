@@ -81,6 +81,15 @@ def test_convert_equals_encoding_afresh(client, blocks):
     )
 
 
+@pytest.mark.parametrize("padding", [0, 1 << 20], ids=["unary", "streams"])
+def test_convert_rounds_text_alike_at_any_size(client, padding):
+    def convert(text, **options):
+        return client.convert(text + " " * padding, format="literal", to_format="hex", **options)
+
+    assert convert("tensor<bfloat16>(x[1]):[0.1]", rounding="nearest_even") == "3DCD"
+    assert convert("tensor():{0.1}", to_cell_type="float") == "3FB999999999999A"
+
+
 def test_bad_items_fail_alone(client):
     late = np.append(ramp(1_000_000), np.float32(0.5))
     own = Tensor(np.float32([7]), mapped_dimensions=["k"], labels=["a"])

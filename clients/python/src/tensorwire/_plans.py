@@ -18,6 +18,13 @@ from .v1 import codec_pb2 as pb
 # Half of what gRPC lets a message be by default, as weights are only estimates.
 UNARY_BYTES = 2 * 1024 * 1024
 
+_ELEMENT_OF_CELL = {
+    pb.CELL_TYPE_DOUBLE: pb.ELEMENT_TYPE_FLOAT64,
+    pb.CELL_TYPE_FLOAT: pb.ELEMENT_TYPE_FLOAT32,
+    pb.CELL_TYPE_BFLOAT16: pb.ELEMENT_TYPE_BFLOAT16,
+    pb.CELL_TYPE_INT8: pb.ELEMENT_TYPE_INT8,
+}
+
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 Write = Callable[[bytes], Any]
@@ -132,16 +139,21 @@ class ConvertJob:
         return reply.encoded if self._header.to_format == pb.FORMAT_BINARY else reply.text
 
     def streamed(self, call: Call) -> Plan[bytes | str]:
-        """Convert has no stream, but decoding to the cells' own type changes no bit."""
+        """Convert has no stream. Decoding does all the converting, so that a number in text is
+        rounded as Convert rounds it."""
         asked = self._header
-        source = pb.DecodeRequest(format=asked.format, type=asked.type)
-        cells = yield from _decode(call, MemorySource.of(self._data), source)
-        target = pb.EncodeRequest(
-            tensor=cells.first.header.tensor,
-            cell_type=asked.to_cell_type or cells.first.header.cell_type,
-            format=asked.to_format,
+        source = pb.DecodeRequest(
+            format=asked.format,
+            type=asked.type,
+            element_type=_ELEMENT_OF_CELL.get(asked.to_cell_type),
             conversion=asked.conversion,
         )
+        cells = yield from _decode(call, MemorySource.of(self._data), source)
+        if not cells.first.header.tensor.shape:
+            # A scalar is a double whatever was asked for.
+            source.element_type = pb.ELEMENT_TYPE_FLOAT64
+            cells = yield from _decode(call, MemorySource.of(self._data), source)
+        target = pb.EncodeRequest(tensor=cells.first.header.tensor, format=asked.to_format)
         encoding = _messages.Encoding(target, cells.labels)
         return (
             yield from _encode_to_memory(call, MemorySource.of(cells.buffer.getbuffer()), encoding)

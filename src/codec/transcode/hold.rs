@@ -14,6 +14,8 @@ pub(super) struct Hold {
     pub scattered: bool,
     /// A bit for each cell that has been placed.
     placed: Vec<u8>,
+    /// Zero cells that have room but are not yet written.
+    owed: usize,
 }
 
 const UNCOUNTED: Purpose = Purpose {
@@ -37,15 +39,22 @@ impl Hold {
         memory.reserve(&mut self.cells, bytes, Purpose { work: "transposing", advice: &advice })
     }
 
-    /// Adds a block of zeros, for cells to be placed in.
-    pub fn add_zeros(&mut self, cells: u64, size: usize, memory: &mut Memory) -> Result<()> {
+    /// Makes room for a block of zeros, which [`fill`](Self::fill) then writes.
+    pub fn owe_zeros(&mut self, cells: u64, size: usize, memory: &mut Memory) -> Result<()> {
         memory.reserve(&mut self.cells, cells * size as u64, SCATTERED)?;
-        let total = self.cells.len() / size + cells as usize;
-        let more_flags = total.div_ceil(8) - self.placed.len();
+        let more_flags = (self.cells.len() / size + cells as usize).div_ceil(8) - self.placed.len();
         memory.reserve(&mut self.placed, more_flags as u64, SCATTERED)?;
-        self.cells.resize(total * size, 0);
-        self.placed.resize(total.div_ceil(8), 0);
+        self.owed = cells as usize;
         Ok(())
+    }
+
+    /// Writes up to `most` of the zeros that are owed, and says whether that was all.
+    pub fn fill(&mut self, most: usize, size: usize) -> bool {
+        let cells = self.owed.min(most);
+        self.owed -= cells;
+        self.cells.resize(self.cells.len() + cells * size, 0);
+        self.placed.resize((self.cells.len() / size).div_ceil(8), 0);
+        self.owed == 0
     }
 
     /// Sets the cell at `index` among all that are held.

@@ -151,9 +151,7 @@ impl Engine {
                 return cursor.end();
             } else if *flow.fuel == 0 || cursor.committed() > self.step {
                 return Err(Halt::Pause);
-            } else if flow.is_draining() {
-                flow.drain()?;
-            } else {
+            } else if !flow.catch_up()? {
                 let ended = self.reader.advance(cursor, &mut flow)?;
                 cursor.commit();
                 if ended {

@@ -87,6 +87,8 @@ pub(super) struct Pipeline {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Reading,
+    /// Zeroing a block. Then the cell in `scratch`, if there is an index for it, is placed.
+    Filling(Option<usize>),
     /// Writing out what is held, of which this many bytes are done.
     Draining(usize),
     Done,
@@ -171,8 +173,14 @@ impl Flow<'_> {
         self.pipeline.state == State::Done
     }
 
-    pub fn is_draining(&self) -> bool {
-        matches!(self.pipeline.state, State::Draining(_))
+    /// Does one piece of the work that must come before more is read. False if there is none.
+    #[inline]
+    pub fn catch_up(&mut self) -> Result<bool> {
+        match self.pipeline.state {
+            State::Filling(index) => self.fill(index).map(|()| true),
+            State::Draining(_) => self.drain().map(|()| true),
+            State::Reading | State::Done => Ok(false),
+        }
     }
 
     fn open(&mut self, blocks: Option<u64>) -> Result<()> {
@@ -219,7 +227,7 @@ impl Flow<'_> {
     }
 
     /// Writes one piece of what is held.
-    pub fn drain(&mut self) -> Result<()> {
+    fn drain(&mut self) -> Result<()> {
         let most = self.room().saturating_mul(self.pipeline.layout.size());
         let block_bytes = self.pipeline.block_bytes as usize;
         let Pipeline { state: State::Draining(done), outlet: Some(outlet), hold, seen, source, .. } =
@@ -306,15 +314,27 @@ impl Flow<'_> {
     }
 
     /// Holds one more block of zeros, unless the result would then be too large.
-    fn add_zeros(&mut self) -> Result<()> {
+    fn add_zeros(&mut self, then_place: Option<usize>) -> Result<()> {
         let pipeline = &mut *self.pipeline;
         let (size, block_len) = (pipeline.layout.size(), pipeline.source.block_len().unwrap_or_default());
         let least_per_cell =
             pipeline.outlet.as_ref().map_or(size as u64, |outlet| outlet.extent.least_per_cell);
         self.goal.check_output(((pipeline.hold.cells.len() / size) as u64 + block_len) * least_per_cell)?;
-        pipeline.hold.add_zeros(block_len, size, self.memory)?;
-        self.spend(self.pipeline.block_bytes as usize);
+        pipeline.hold.owe_zeros(block_len, size, self.memory)?;
+        pipeline.state = State::Filling(then_place);
         Ok(())
+    }
+
+    fn fill(&mut self, then_place: Option<usize>) -> Result<()> {
+        let (size, before) = (self.pipeline.layout.size(), self.pipeline.hold.cells.len());
+        let filled = self.pipeline.hold.fill((*self.fuel / size).max(1), size);
+        self.spend(self.pipeline.hold.cells.len() - before);
+        let Pipeline { hold, state, scratch, .. } = &mut *self.pipeline;
+        if !filled {
+            return Ok(());
+        }
+        *state = State::Reading;
+        then_place.map_or(Ok(()), |index| hold.place(index, scratch))
     }
 }
 
@@ -356,7 +376,7 @@ impl Sink for Flow<'_> {
         }
         hold.until_end = true;
         if !std::mem::replace(&mut hold.scattered, true) && source.is_dense() {
-            self.add_zeros()?;
+            self.add_zeros(None)?;
         }
         Ok(())
     }
@@ -367,18 +387,21 @@ impl Sink for Flow<'_> {
         } else {
             self.pipeline.seen.find_or_add(address, self.memory)?
         };
-        let block = match found {
-            Found::Old(block) => block,
-            Found::New(block) => self.add_zeros().map(|()| block)?,
-        };
         let (mut cell, count) = (std::mem::take(&mut self.pipeline.scratch), self.pipeline.index);
         cell.clear();
         self.number_cast().apply(&number.to_ne_bytes(), count, &mut cell)?;
-        let pipeline = &mut *self.pipeline;
-        pipeline.hold.place((block * pipeline.block_bytes / cell.len() as u64 + index) as usize, &cell)?;
-        (pipeline.scratch, pipeline.index) = (cell, count + 1);
         self.spend(BLOCK_COST);
-        Ok(())
+        let pipeline = &mut *self.pipeline;
+        (pipeline.scratch, pipeline.index) = (cell, count + 1);
+        let position =
+            |block: u64| (block * pipeline.source.block_len().unwrap_or_default() + index) as usize;
+        match found {
+            Found::Old(block) => pipeline.hold.place(position(block), &pipeline.scratch),
+            Found::New(block) => {
+                let position = position(block);
+                self.add_zeros(Some(position))
+            }
+        }
     }
 
     fn bind(&mut self, ty: &TensorType) -> Result<()> {

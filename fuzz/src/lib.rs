@@ -1,0 +1,72 @@
+//! What every fuzz target checks beside the absence of panics.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tensorwire::codec::limits::{Meter, Shortage};
+use tensorwire::codec::{Format, Limits, Output, Plan, Progress, Reason, Result, Source, Target, Transcoder};
+
+/// Small, so that the fuzzer's time goes into the readers and not into writing zeros.
+const ROOM: u64 = 32 << 10;
+
+struct Allowance(AtomicU64);
+
+impl Meter for Allowance {
+    fn take(&self, bytes: u64) -> Result<(), Shortage> {
+        self.0
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes))
+            .map(drop)
+            .map_err(|_| Shortage::Never)
+    }
+
+    fn give_back(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Relaxed);
+    }
+}
+
+/// Runs a plan on input in pieces of `cut` bytes, or whole if that is 0.
+pub fn run(plan: &Plan, input: &[u8], cut: usize) -> Result<Output> {
+    let meter = Arc::new(Allowance(AtomicU64::new(8 * ROOM)));
+    let mut transcoder =
+        Transcoder::try_new(plan.clone(), Limits { max_output: ROOM, step: 64 + cut, meter: Some(meter) })?;
+    let (mut out, mut last) = (Output::default(), input);
+    if cut > 0 {
+        for mut piece in std::mem::take(&mut last).chunks(cut) {
+            while transcoder.push(&mut piece, &mut out)? == Progress::Paused {}
+        }
+    }
+    while transcoder.finish(&mut last, &mut out)? == Progress::Paused {}
+    Ok(out)
+}
+
+/// A cut changes nothing, and what is accepted can be written and read again.
+pub fn check_reader(format: Format, ty: Option<&str>, input: &[u8]) {
+    let plan = |from, to| Plan::new(Source::Encoded(from), to);
+    let first = |to| Plan { ty: ty.and_then(|ty| ty.parse().ok()), ..plan(format, to) };
+    let to_format = Format::ALL[input.len() % Format::ALL.len()];
+    let target = [Target::Encoded(to_format), Target::array(None), Target::Summary][input.len() % 3];
+    let whole = run(&first(target), input, 0);
+    match (&whole, run(&first(target), input, 1 + input.len() % 7)) {
+        (Ok(whole), Ok(pieces)) => assert_eq!(*whole, pieces),
+        (Err(_), Err(_)) => {}
+        // Text that is cut has to be held, and whole text does not.
+        (Ok(_), Err(error)) => assert_eq!(error.reason(), Reason::MemoryLimit, "{error}"),
+        (Err(error), Ok(_)) => panic!("only the whole input fails: {error}"),
+    }
+    if let (Ok(out), true) = (whole, target == Target::Encoded(to_format) && to_format != Format::Hex) {
+        match run(&plan(to_format, target), &out.bytes, 0) {
+            Ok(again) => assert_eq!(again, out),
+            Err(error) => {
+                assert!(matches!(error.reason(), Reason::MemoryLimit | Reason::ReplyTooLarge), "{error}")
+            }
+        }
+    }
+}
+
+/// Text may start with a line that gives its type.
+pub fn check_text(format: Format, input: &[u8]) {
+    match input.iter().position(|&byte| byte == b'\n') {
+        Some(end) => check_reader(format, str::from_utf8(&input[..end]).ok(), &input[end + 1..]),
+        None => check_reader(format, None, input),
+    }
+}

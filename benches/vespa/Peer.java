@@ -1,3 +1,4 @@
+import com.yahoo.io.GrowableByteBuffer;
 import com.yahoo.tensor.Tensor;
 import com.yahoo.tensor.TensorType;
 import com.yahoo.tensor.serialization.JsonFormat;
@@ -8,6 +9,7 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -17,20 +19,24 @@ import java.util.function.Supplier;
 public final class Peer {
   private static volatile Object kept;
 
+  private static Tensor decode(byte[] blob) {
+    return TypedBinaryFormat.decode(Optional.empty(), GrowableByteBuffer.wrap(blob));
+  }
+
   public static void main(String[] args) throws IOException {
     boolean binary = args[1].equals("Binary");
     TensorType type = TensorType.fromSpec(args[2]);
     byte[] input = Files.readAllBytes(Path.of(args[3]));
     Supplier<Object> work;
     if (args[0].equals("encode")) {
-      Tensor tensor = TypedBinaryFormat.decode(input);
+      Tensor tensor = decode(input);
       var options = new JsonFormat.EncodeOptions(true, false, args[1].equals("JsonHex"));
       work =
           binary
               ? () -> TypedBinaryFormat.encode(tensor)
               : () -> JsonFormat.encode(tensor, options);
     } else {
-      work = binary ? () -> TypedBinaryFormat.decode(input) : () -> JsonFormat.decode(type, input);
+      work = binary ? () -> decode(input) : () -> JsonFormat.decode(type, input);
     }
     Object result = work.get();
     Files.write(

@@ -104,9 +104,11 @@ loads! {
     F32: |bits: u32| -> f32 { (f32::from_bits(bits), false) }
     F16: |bits: u16| -> f32 {
         let (sign, magnitude) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7FFF));
-        let normal = (magnitude << 13) + (112 << 23);
-        let subnormal = (magnitude as i32 as f32 / (1 << 24) as f32).to_bits();
-        (f32::from_bits(sign | if magnitude < 0x400 { subnormal } else { normal }), magnitude >= 0x7C00)
+        let normal = f32::from_bits((magnitude << 13) + (112 << 23));
+        // A subnormal has no leading one, so it is this instead, which is then the lesser.
+        let subnormal = (normal + normal) - 1.0 / (1 << 14) as f32;
+        let value = if subnormal < normal { subnormal } else { normal };
+        (f32::from_bits(sign | value.to_bits()), magnitude >= 0x7C00)
     }
     Bf16: |bits: u16| -> f32 { (f32::from_bits(u32::from(bits) << 16), false) }
     I8: |bits: u8| -> f32 { (f32::from(bits as i8), false) }
@@ -138,6 +140,8 @@ impl<L: Load<Number: Into<f64>>> Load for Scaled<L> {
     }
 }
 
+/// A float whose load has already doubted all that is not finite.
+pub(super) struct Finite;
 /// Cuts a float to bfloat16, as Vespa does.
 pub(super) struct Bf16Cut;
 /// Whether a number is above zero, as a byte.
@@ -160,6 +164,7 @@ macro_rules! stores {
 stores! {
     F64: |x: f32, _| -> u64 { (f64::from(x).to_bits(), !x.is_finite()) }
     F32: |x: f32, _| -> u32 { (x.to_bits(), !x.is_finite()) }
+    Finite: |x: f32, _| -> u32 { (x.to_bits(), false) }
     Bf16Cut: |x: f32, _| -> u16 { ((x.to_bits() >> 16) as u16, !x.is_finite()) }
     Bf16: |x: f32, _| -> u16 {
         let bits = x.to_bits();

@@ -151,7 +151,8 @@ impl Kernel {
     }
 }
 
-/// Doubts are collected and not acted on, since a loop with an early exit does not vectorize.
+/// Doubts are counted and not acted on, since a loop with an early exit does not vectorize. Nor
+/// does one that ORs them, once a lane has more than one cause for doubt.
 #[inline(always)]
 fn run<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
     input: &[u8],
@@ -162,7 +163,7 @@ fn run<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
     for (from, to) in input.chunks_exact(size_of::<L::In>()).zip(out.chunks_exact_mut(size_of::<L::Out>())) {
         let (word, doubt) = L::apply(L::In::read(from, BIG_IN), &params);
         word.write(to, BIG_OUT);
-        doubts |= u32::from(doubt).wrapping_neg();
+        doubts = doubts.wrapping_add(doubt.into());
     }
     doubts != 0
 }

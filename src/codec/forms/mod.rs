@@ -20,7 +20,7 @@ pub use summary::Summary;
 
 use super::error::{Fault, Result};
 use super::limits::Memory;
-use super::types::{Dimension, Labels, Layout, TensorType};
+use super::types::{Dimension, LabelSlice, Labels, Layout, TensorType};
 
 /// One of Vespa's forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,12 +113,31 @@ pub(crate) trait Reader: Send {
     }
 }
 
+/// One or more whole blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocks<'a> {
+    pub count: usize,
+    pub addresses: Addresses<'a>,
+    pub cells: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Addresses<'a> {
+    /// Each block's label is its number, and the first has this one.
+    Numbered(u64),
+    Listed(LabelSlice<'a>),
+}
+
 /// Takes a tensor's content, in the order of its [`Header`].
 pub(crate) trait Sink {
     /// How many cells to pass at most in the next call; at least one.
     fn room(&self) -> usize;
     /// Starts a block of a tensor with mapped dimensions.
-    fn block(&mut self, address: &Labels) -> Result<()>;
+    fn block(&mut self, address: LabelSlice) -> Result<()>;
+    /// How many whole blocks [`blocks`](Self::blocks) takes now, which may be none.
+    fn room_for_blocks(&self) -> usize;
+    /// Many small blocks at once, so that their cells are converted as one run.
+    fn blocks(&mut self, blocks: Blocks) -> Result<()>;
     /// The next cells of this block, as the header's content says.
     fn cells(&mut self, cells: &[u8]) -> Result<()>;
     /// The next cells of this block, as numbers from text.
@@ -126,7 +145,7 @@ pub(crate) trait Sink {
     /// Says that all cells will come through [`place`](Self::place), and that the others are zero.
     fn scatter(&mut self) -> Result<()>;
     /// One cell, anywhere in any block.
-    fn place(&mut self, address: &Labels, index: u64, number: f64) -> Result<()>;
+    fn place(&mut self, address: LabelSlice, index: u64, number: f64) -> Result<()>;
     /// Gives the type again, now that all its sizes are known.
     fn bind(&mut self, ty: &TensorType) -> Result<()>;
     /// Fails as [`cells`](Self::cells) would, but keeps nothing.
@@ -148,13 +167,33 @@ pub(crate) struct Extent {
 pub(crate) trait Writer: Send {
     fn extent(&self) -> Extent;
     /// Starts a block of a tensor with mapped dimensions.
-    fn block(&mut self, _address: &Labels, _out: &mut Output) -> Result<()> {
+    fn block(&mut self, _address: LabelSlice, _out: &mut Output) -> Result<()> {
         Ok(())
     }
     /// The next cells of this block.
     fn cells(&mut self, cells: &[u8], out: &mut Output);
+    fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
+        write_each(self, blocks, out)
+    }
     fn end(&mut self, _out: &mut Output) {}
     fn summary(&self) -> Option<Summary> {
         None
     }
+}
+
+fn write_each(writer: &mut (impl Writer + ?Sized), blocks: Blocks, out: &mut Output) -> Result<()> {
+    let mut numbers = Labels::default();
+    let labels = match blocks.addresses {
+        Addresses::Listed(labels) => labels,
+        Addresses::Numbered(first) => {
+            (first..).take(blocks.count).for_each(|number| numbers.push(itoa::Buffer::new().format(number)));
+            numbers.all()
+        }
+    };
+    let each_block = blocks.cells.chunks_exact(blocks.cells.len() / blocks.count);
+    for (address, cells) in labels.addresses(blocks.count).zip(each_block) {
+        writer.block(address, out)?;
+        writer.cells(cells, out);
+    }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{Extent, Output, Writer};
 use crate::codec::error::Result;
-use crate::codec::types::{Dimension, Labels, TensorType};
+use crate::codec::types::{Dimension, LabelSlice, TensorType};
 
 /// What a tensor holds, without its cells.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,7 +61,7 @@ impl Writer for Summarizer {
         Extent { least_per_cell: 0, usual_per_cell: 8, overhead: Some(0), verbatim: false }
     }
 
-    fn block(&mut self, _: &Labels, _: &mut Output) -> Result<()> {
+    fn block(&mut self, _: LabelSlice, _: &mut Output) -> Result<()> {
         self.counts.block_count += 1;
         Ok(())
     }

@@ -18,9 +18,13 @@ use super::limits::{Limits, Memory};
 
 /// Transcodes one whole input, with no limits.
 pub fn transcode(plan: Plan, mut input: &[u8]) -> Result<Output> {
-    let mut transcoder = Transcoder::try_new(plan, Limits { step: usize::MAX, ..Limits::default() })?;
+    let mut transcoder = Transcoder::try_new(plan, Limits::default())?;
     let mut out = Output::default();
-    while transcoder.finish(&mut input, &mut out)? == Progress::Paused {}
+    while transcoder.finish(&mut input, &mut out)? == Progress::Paused {
+        let total = transcoder.description().and_then(|description| description.total_bytes);
+        // Only a saving of copies, and short input may yet prove the total wrong.
+        out.bytes.try_reserve_exact((total.unwrap_or(0) as usize).saturating_sub(out.bytes.len())).ok();
+    }
     Ok(out)
 }
 

@@ -6,7 +6,7 @@ use crate::codec::cells::{Axis, Gather, Unpacker};
 use crate::codec::error::{Fault, Result};
 use crate::codec::forms::{ArrayWriter, Extent, Output, Summarizer, Writer};
 use crate::codec::limits;
-use crate::codec::types::{CellType, Dimension, Labels, Layout, TensorType};
+use crate::codec::types::{CellType, Dimension, LabelSlice, Labels, Layout, TensorType};
 
 pub(super) struct Outlet {
     pub description: Description,
@@ -63,15 +63,20 @@ impl Outlet {
         Ok(Self { description, writer, extent, transpose, label_order, address: Labels::default() })
     }
 
+    /// Whether cells and labels go out in the order that they come in.
+    pub fn keeps_order(&self) -> bool {
+        self.transpose.is_none() && self.label_order.is_empty()
+    }
+
     /// Starts a block, given its labels in the order of the source.
     #[inline]
-    pub fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+    pub fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
         if self.label_order.is_empty() {
             return self.writer.block(address, out);
         }
         self.address.clear();
         self.address.extend(self.label_order.iter().map(|&position| address.get(position)));
-        self.writer.block(&self.address, out)
+        self.writer.block(self.address.all(), out)
     }
 }
 

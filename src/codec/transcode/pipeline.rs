@@ -6,13 +6,15 @@ use super::outlet::Outlet;
 use super::seen::{Found, Seen};
 use super::{Description, Target};
 use crate::codec::cells::Conversion;
-use crate::codec::error::{Fault, Place, Result, shorten};
-use crate::codec::forms::{Content, Format, Header, Output, Sink, Summary};
+use crate::codec::error::{Fault, Result, shorten};
+use crate::codec::forms::{Addresses, Blocks, Content, Format, Header, Output, Sink, Summary};
 use crate::codec::limits::{self, MAX_CELLS, Memory};
-use crate::codec::types::{CellType, Dimension, Labels, Layout, TensorType};
+use crate::codec::types::{CellType, Dimension, LabelSlice, Labels, Layout, TensorType};
 
 /// Cells that pass through a scratch buffer at a time, which keeps it in the cache.
 const RUN: usize = 4096;
+/// Small blocks that are passed on at a time.
+const BLOCK_RUN: usize = 512;
 /// What a block costs beside its bytes, in bytes of a step.
 const BLOCK_COST: usize = 64;
 
@@ -240,7 +242,7 @@ impl Flow<'_> {
         if within == 0 && hold.until_end && !source.is_dense() {
             let mut address = Labels::default();
             seen.address_of(block as u64, source.mapped().count(), &mut address);
-            outlet.block(&address, self.out).map_err(|error| error.or_at(Place::Block(block as u64)))?;
+            outlet.block(address.all(), self.out)?;
             spent = BLOCK_COST + address.text_len();
         }
         let held = &hold.cells[block * block_bytes..][..block_bytes];
@@ -344,19 +346,43 @@ impl Sink for Flow<'_> {
         (*self.fuel / self.pipeline.cost).clamp(1, self.pipeline.run)
     }
 
-    fn block(&mut self, address: &Labels) -> Result<()> {
+    fn block(&mut self, address: LabelSlice) -> Result<()> {
         let pipeline = &mut *self.pipeline;
-        let block = match pipeline.seen.find_or_add(address, self.memory)? {
-            Found::New(block) => block,
-            Found::Old(_) => {
-                let fault = Fault::Duplicate(format!("the address {}", address.quoted()));
-                return Err(fault.at(Place::Block(pipeline.seen.len())));
-            }
-        };
+        pipeline.seen.add(address, self.memory)?;
         if let (Some(outlet), false) = (&mut pipeline.outlet, pipeline.hold.until_end) {
-            outlet.block(address, self.out).map_err(|error| error.or_at(Place::Block(block)))?;
+            outlet.block(address, self.out)?;
         }
         self.spend(BLOCK_COST + address.text_len());
+        Ok(())
+    }
+
+    fn room_for_blocks(&self) -> usize {
+        let Pipeline { outlet, hold, layout, block_bytes, cost, .. } = &*self.pipeline;
+        let block_len = *block_bytes as usize / layout.size();
+        if hold.until_end || block_len > RUN || !outlet.as_ref().is_some_and(Outlet::keeps_order) {
+            return 0;
+        }
+        (*self.fuel / (BLOCK_COST + block_len * cost)).min(RUN / block_len).min(BLOCK_RUN)
+    }
+
+    fn blocks(&mut self, blocks: Blocks) -> Result<()> {
+        let Pipeline { outlet: Some(outlet), seen, cells, scratch, index, cost, .. } = &mut *self.pipeline
+        else {
+            unreachable!("there is no room for blocks without an outlet");
+        };
+        let mut spent = blocks.count * BLOCK_COST + cells.count(blocks.cells) * *cost;
+        match blocks.addresses {
+            Addresses::Numbered(_) => seen.add_numbered(blocks.count)?,
+            Addresses::Listed(labels) => {
+                spent += labels.text_len();
+                labels.addresses(blocks.count).try_for_each(|address| seen.add(address, self.memory))?;
+            }
+        }
+        scratch.clear();
+        cells.apply(blocks.cells, *index, scratch)?;
+        *index += cells.count(blocks.cells) as u64;
+        outlet.writer.blocks(Blocks { cells: scratch, ..blocks }, self.out)?;
+        self.spend(spent);
         Ok(())
     }
 
@@ -381,8 +407,8 @@ impl Sink for Flow<'_> {
         Ok(())
     }
 
-    fn place(&mut self, address: &Labels, index: u64, number: f64) -> Result<()> {
-        let found = if address.is_empty() {
+    fn place(&mut self, address: LabelSlice, index: u64, number: f64) -> Result<()> {
+        let found = if address.len() == 0 {
             Found::Old(0)
         } else {
             self.pipeline.seen.find_or_add(address, self.memory)?

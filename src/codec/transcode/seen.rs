@@ -5,9 +5,9 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::codec::error::Result;
+use crate::codec::error::{Fault, Place, Result};
 use crate::codec::limits::{self, MAX_SIZE, Memory, Purpose};
-use crate::codec::types::Labels;
+use crate::codec::types::{LabelSlice, Labels};
 
 const PURPOSE: Purpose = Purpose {
     work: "checking labels for duplicates",
@@ -36,8 +36,26 @@ impl Seen {
         self.numbered + self.table.len() as u64
     }
 
+    /// Adds an address that must be new.
     #[inline]
-    pub fn find_or_add(&mut self, address: &Labels, memory: &mut Memory) -> Result<Found> {
+    pub fn add(&mut self, address: LabelSlice, memory: &mut Memory) -> Result<()> {
+        match self.find_or_add(address, memory)? {
+            Found::New(_) => Ok(()),
+            Found::Old(_) => {
+                Err(Fault::Duplicate(format!("the address {}", address.quoted()))
+                    .at(Place::Block(self.len())))
+            }
+        }
+    }
+
+    /// Adds blocks to a tensor in which all are numbered.
+    pub fn add_numbered(&mut self, count: usize) -> Result<()> {
+        self.numbered += count as u64;
+        limits::check("the number of blocks", self.numbered, MAX_SIZE)
+    }
+
+    #[inline]
+    pub fn find_or_add(&mut self, address: LabelSlice, memory: &mut Memory) -> Result<Found> {
         match block_number(address) {
             Some(number) if number < self.numbered => Ok(Found::Old(number)),
             Some(number) if number == self.numbered && self.table.is_empty() && number < MAX_SIZE => {
@@ -48,7 +66,7 @@ impl Seen {
         }
     }
 
-    fn look_up(&mut self, address: &Labels, memory: &mut Memory) -> Result<Found> {
+    fn look_up(&mut self, address: LabelSlice, memory: &mut Memory) -> Result<Found> {
         let mut hasher = self.hasher.build_hasher();
         address.iter().for_each(|label| label.hash(&mut hasher));
         let hash = hasher.finish() as u32;
@@ -94,7 +112,7 @@ fn spread(hash: u32) -> u64 {
 
 /// The number that an address spells, if it is a lone label of plain digits.
 #[inline]
-fn block_number(address: &Labels) -> Option<u64> {
+fn block_number(address: LabelSlice) -> Option<u64> {
     let digits = (address.len() == 1).then(|| address.get(0).as_bytes())?;
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 10 {
         return None;

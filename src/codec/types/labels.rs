@@ -55,6 +55,12 @@ impl Labels {
         self.ends.clear();
     }
 
+    pub(crate) fn append(&mut self, LabelSlice { list, first, len }: LabelSlice) {
+        let (start, own) = (list.start(first), self.text.len());
+        self.text.push_str(&list.text[start..list.start(first + len)]);
+        self.ends.extend(list.ends[first..first + len].iter().map(|end| end - start + own));
+    }
+
     /// Removes the first `count` labels.
     pub(crate) fn remove_first(&mut self, count: usize) {
         let bytes = self.start(count);
@@ -77,10 +83,15 @@ impl Labels {
         Ok(())
     }
 
-    /// An address as it goes into a message.
-    pub(crate) fn quoted(&self) -> String {
-        let shown: Vec<_> = self.iter().take(4).map(quote).collect();
-        shown.join(", ") + if self.len() > shown.len() { ", ..." } else { "" }
+    /// Some of the labels.
+    #[inline]
+    pub(crate) fn slice(&self, first: usize, len: usize) -> LabelSlice<'_> {
+        LabelSlice { list: self, first, len }
+    }
+
+    #[inline]
+    pub(crate) fn all(&self) -> LabelSlice<'_> {
+        self.slice(0, self.len())
     }
 
     #[inline]
@@ -92,5 +103,46 @@ impl Labels {
 impl<'a> Extend<&'a str> for Labels {
     fn extend<I: IntoIterator<Item = &'a str>>(&mut self, labels: I) {
         labels.into_iter().for_each(|label| self.push(label));
+    }
+}
+
+/// Labels that follow each other in a list.
+#[derive(Clone, Copy)]
+pub(crate) struct LabelSlice<'a> {
+    list: &'a Labels,
+    first: usize,
+    len: usize,
+}
+
+impl<'a> LabelSlice<'a> {
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    pub fn text_len(self) -> usize {
+        self.list.start(self.first + self.len) - self.list.start(self.first)
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> &'a str {
+        self.list.get(self.first + index)
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = &'a str> {
+        (0..self.len).map(move |index| self.get(index))
+    }
+
+    /// Splits the labels evenly among `blocks`.
+    #[inline]
+    pub fn addresses(self, blocks: usize) -> impl Iterator<Item = Self> {
+        let len = self.len / blocks;
+        (0..blocks).map(move |block| self.list.slice(self.first + block * len, len))
+    }
+
+    /// An address as it goes into a message.
+    pub fn quoted(self) -> String {
+        let shown: Vec<_> = self.iter().take(4).map(quote).collect();
+        shown.join(", ") + if self.len > shown.len() { ", ..." } else { "" }
     }
 }

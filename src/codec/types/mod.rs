@@ -6,5 +6,6 @@ mod parse;
 mod tensor_type;
 
 pub use element::{ByteOrder, CellType, ElementType, Layout};
+pub(crate) use labels::LabelSlice;
 pub use labels::Labels;
 pub use tensor_type::{Dimension, Size, TensorType};

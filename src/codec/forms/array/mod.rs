@@ -1,5 +1,6 @@
 //! The caller's own form: elements in a shape, with names and labels beside them.
 
+mod labels;
 mod read;
 mod shape;
 mod write;

@@ -1,10 +1,11 @@
+use super::labels::LabelQueue;
 use super::shape::{Shape, Totals};
 use super::{Array, View};
 use crate::codec::cells::{Axis, Conversion, Gather, Packer};
 use crate::codec::error::{Error, Fault, Place, Result};
-use crate::codec::forms::{Content, Cursor, Halt, Header, Reader, Sink, Step};
-use crate::codec::limits::{self, Memory, Purpose};
-use crate::codec::types::{CellType, Dimension, Labels, TensorType};
+use crate::codec::forms::{Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step};
+use crate::codec::limits::Memory;
+use crate::codec::types::{CellType, Dimension, TensorType};
 
 pub(crate) struct ArrayReader {
     array: Array,
@@ -124,6 +125,9 @@ impl Body {
         }
         if self.left_in_block == 0 {
             if self.labels_per_block > 0 {
+                if self.read_blocks(cursor, labels, sink)? {
+                    return Ok(false);
+                }
                 sink.block(labels.next_address(self.labels_per_block, self.blocks_begun)?)?;
             }
             self.blocks_begun += 1;
@@ -157,6 +161,31 @@ impl Body {
         self.read += count;
         self.left_in_block -= count;
         Ok(false)
+    }
+
+    /// Passes on as many small blocks as lie whole in the input, and says whether there were any.
+    fn read_blocks(
+        &mut self,
+        cursor: &mut Cursor,
+        labels: &mut LabelQueue,
+        sink: &mut dyn Sink,
+    ) -> Result<bool> {
+        if self.gather.is_some() || self.packer.is_some() {
+            return Ok(false);
+        }
+        let block_bytes = self.shape.block_len * self.size as u64;
+        let left = self.shape.blocks.unwrap_or(u64::MAX) - self.blocks_begun;
+        let most = left.min(cursor.rest().len() as u64 / block_bytes).min(sink.room_for_blocks() as u64);
+        let (count, addresses) =
+            labels.next_addresses(self.labels_per_block, self.blocks_begun, most as usize);
+        if count > 0 {
+            let cells = &cursor.rest()[..count * block_bytes as usize];
+            sink.blocks(Blocks { count, addresses, cells })?;
+            cursor.skip(cells.len());
+            self.blocks_begun += count as u64;
+            self.read += count as u64 * self.shape.block_len;
+        }
+        Ok(count > 0)
     }
 
     /// Goes through the elements again in the order sent, to report the first bad one.
@@ -199,67 +228,5 @@ impl Body {
             return Err(self.shape.wrong_count("elements", self.read, expected).into());
         }
         self.end(cursor, labels)
-    }
-}
-
-/// Labels that have arrived ahead of their blocks.
-#[derive(Default)]
-struct LabelQueue {
-    waiting: Labels,
-    /// How many of `waiting` have been used.
-    used: usize,
-    received: u64,
-    numbered: bool,
-    address: Labels,
-}
-
-impl LabelQueue {
-    fn push(&mut self, label: &str, memory: &mut Memory) -> Result<()> {
-        limits::check_label(label.len()).map_err(|error| error.or_at(Place::Field("labels")))?;
-        if self.numbered {
-            return Err(
-                Fault::Request("a block's labels must come no later than its first byte").in_field("labels")
-            );
-        }
-        if self.used > self.waiting.len() / 2 {
-            self.waiting.remove_first(std::mem::take(&mut self.used));
-        }
-        self.received += 1;
-        let purpose = Purpose {
-            work: "holding labels until their blocks come",
-            advice: "send labels along with their blocks",
-        };
-        self.waiting.push_metered(label, memory, purpose)
-    }
-
-    #[inline]
-    fn next_address(&mut self, count: usize, block: u64) -> Result<&Labels> {
-        self.address.clear();
-        self.numbered |= self.received == 0 && count == 1;
-        if self.numbered {
-            self.address.push(itoa::Buffer::new().format(block));
-        } else if self.waiting.len() - self.used < count {
-            let fault = Fault::Request(
-                "no labels for this block; send one for each mapped dimension, no later than its first byte",
-            );
-            return Err(fault.at(Place::Block(block)));
-        } else {
-            self.address.extend((self.used..self.used + count).map(|index| self.waiting.get(index)));
-            self.used += count;
-        }
-        Ok(&self.address)
-    }
-
-    /// Refuses more labels than the shape takes, and fewer once the `final_blocks` are known.
-    fn check(&self, shape: &Shape, final_blocks: Option<u64>) -> Result<()> {
-        let per_block = shape.ty.mapped().count() as u64;
-        let Some(expected) = final_blocks.or(shape.blocks).map(|blocks| blocks * per_block) else {
-            return Ok(());
-        };
-        let numbered = self.received == 0 && per_block == 1;
-        if self.received > expected || (self.received < expected && final_blocks.is_some() && !numbered) {
-            return Err(shape.wrong_count("labels", self.received, expected));
-        }
-        Ok(())
     }
 }

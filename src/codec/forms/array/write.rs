@@ -1,7 +1,7 @@
 use crate::codec::cells::Unpacker;
 use crate::codec::error::Result;
-use crate::codec::forms::{Extent, Output, Writer};
-use crate::codec::types::{ElementType, Labels};
+use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer, write_each};
+use crate::codec::types::{ElementType, LabelSlice};
 
 pub(crate) struct ArrayWriter {
     element_type: ElementType,
@@ -26,8 +26,15 @@ impl Writer for ArrayWriter {
         }
     }
 
-    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
-        out.labels.extend(address.iter());
+    fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
+        out.labels.append(address);
+        Ok(())
+    }
+
+    fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
+        let Addresses::Listed(labels) = blocks.addresses else { return write_each(self, blocks, out) };
+        out.labels.append(labels);
+        self.cells(blocks.cells, out);
         Ok(())
     }
 

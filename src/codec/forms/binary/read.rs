@@ -1,8 +1,11 @@
 use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::{Fault, quote};
-use crate::codec::forms::{Content, Cursor, Halt, Header, Reader, Sink, Step};
+use crate::codec::forms::{Addresses, Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step};
 use crate::codec::limits::{self, MAX_LABEL, MAX_NAME};
 use crate::codec::types::{CellType, Dimension, Labels, Size, TensorType};
+
+/// Bytes of small blocks that are collected at a time.
+const RUN: u64 = 16 << 10;
 
 #[derive(Default)]
 pub(in crate::codec) struct BinaryReader {
@@ -14,12 +17,46 @@ pub(in crate::codec) struct BinaryReader {
     cells_left: u64,
     /// A sparse scalar with no block is zero.
     owes_zero: bool,
-    address: Labels,
+    labels: Labels,
+    cells: Vec<u8>,
 }
 
 impl BinaryReader {
     pub fn new(expected: Option<TensorType>) -> Self {
         Self { expected, ..Self::default() }
+    }
+
+    #[inline]
+    fn read_address(&mut self, cursor: &mut Cursor) -> Step {
+        for _ in 0..self.labels_per_block {
+            self.labels.push(read_string(cursor, "a label", "a label's length in bytes", MAX_LABEL)?);
+        }
+        Ok(())
+    }
+
+    /// Passes on as many small blocks as have arrived whole, and says whether there were any.
+    /// Anything else, a fault included, is left for the slower way.
+    fn read_blocks(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<bool> {
+        let most = self.blocks_left.min(sink.room_for_blocks() as u64) as usize;
+        let (block_bytes, start) = (self.block_len as usize * self.cell_size, cursor.offset());
+        self.labels.clear();
+        self.cells.clear();
+        let (mut count, mut end) = (0, start);
+        while count < most && end - start < RUN {
+            let Ok(cells) = self.read_address(cursor).and_then(|()| cursor.take(block_bytes, "more cells"))
+            else {
+                break;
+            };
+            self.cells.extend_from_slice(cells);
+            (count, end) = (count + 1, cursor.offset());
+        }
+        cursor.seek(end);
+        if count > 0 {
+            let addresses = Addresses::Listed(self.labels.slice(0, count * self.labels_per_block));
+            sink.blocks(Blocks { count, addresses, cells: &self.cells })?;
+            self.blocks_left -= count as u64;
+        }
+        Ok(count > 0)
     }
 }
 
@@ -55,16 +92,12 @@ impl Reader for BinaryReader {
                 return Ok(true);
             }
             if self.labels_per_block > 0 {
-                self.address.clear();
-                for _ in 0..self.labels_per_block {
-                    self.address.push(read_string(
-                        cursor,
-                        "a label",
-                        "a label's length in bytes",
-                        MAX_LABEL,
-                    )?);
+                if self.read_blocks(cursor, sink)? {
+                    return Ok(false);
                 }
-                sink.block(&self.address)?;
+                self.labels.clear();
+                self.read_address(cursor)?;
+                sink.block(self.labels.all())?;
                 cursor.commit();
             }
             self.blocks_left -= 1;

@@ -1,7 +1,7 @@
 use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::Result;
-use crate::codec::forms::{Extent, Output, Writer};
-use crate::codec::types::{CellType, Labels, TensorType};
+use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer, write_each};
+use crate::codec::types::{CellType, LabelSlice, TensorType};
 
 pub(in crate::codec) struct BinaryWriter {
     extent: Extent,
@@ -47,13 +47,57 @@ impl Writer for BinaryWriter {
         self.extent
     }
 
-    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+    fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
         address.iter().for_each(|label| write_string(label, &mut out.bytes));
+        Ok(())
+    }
+
+    /// Numbered blocks are how token embeddings are stored, so they have a loop of their own.
+    fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
+        let Addresses::Numbered(first) = blocks.addresses else { return write_each(self, blocks, out) };
+        let out = &mut out.bytes;
+        out.reserve(blocks.cells.len() + blocks.count * Counter::SIZE);
+        let mut counter = Counter::at(first);
+        for cells in blocks.cells.chunks_exact(blocks.cells.len() / blocks.count) {
+            counter.write_and_step(out);
+            out.extend_from_slice(cells);
+        }
         Ok(())
     }
 
     fn cells(&mut self, cells: &[u8], out: &mut Output) {
         out.bytes.extend_from_slice(cells);
+    }
+}
+
+/// A block number as a string of the format: its length, and then its digits.
+struct Counter {
+    number: u64,
+    string: [u8; Self::SIZE],
+}
+
+impl Counter {
+    const SIZE: usize = 16;
+
+    fn at(number: u64) -> Self {
+        let mut buffer = itoa::Buffer::new();
+        let (digits, mut string) = (buffer.format(number).as_bytes(), [0; Self::SIZE]);
+        string[0] = digits.len() as u8;
+        string[1..=digits.len()].copy_from_slice(digits);
+        Self { number, string }
+    }
+
+    #[inline]
+    fn write_and_step(&mut self, out: &mut Vec<u8>) {
+        // A copy of fixed size is one instruction, where one of the right size is a call.
+        let (start, last) = (out.len(), usize::from(self.string[0]));
+        out.extend_from_slice(&self.string);
+        out.truncate(start + last + 1);
+        out[start + last] = b'0' + (self.number % 10) as u8;
+        self.number += 1;
+        if self.number.is_multiple_of(10) {
+            *self = Self::at(self.number);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use crate::codec::error::Result;
 use crate::codec::forms::text::{Printer, Syntax};
 use crate::codec::forms::{Extent, Output, Writer};
-use crate::codec::types::{Labels, TensorType};
+use crate::codec::types::{LabelSlice, TensorType};
 
 /// Writes the short form, laid out as Vespa's Java lays it out.
 pub(in crate::codec) struct JsonWriter {
@@ -42,7 +42,7 @@ impl Writer for JsonWriter {
         self.printer.extent(self.names.is_empty().then_some("\"}".len() as u64))
     }
 
-    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+    fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
         self.close_block(out);
         if std::mem::replace(&mut self.in_block, true) {
             out.bytes.push(b',');

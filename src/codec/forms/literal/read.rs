@@ -158,7 +158,7 @@ impl Body {
         }
         self.labels.clear();
         self.labels.extend(self.path.iter().map(String::as_str).chain([label]));
-        sink.block(&self.labels)?;
+        sink.block(self.labels.all())?;
         Ok(State::PairValues)
     }
 }

@@ -1,7 +1,7 @@
 use crate::codec::error::{Fault, Result, quote};
 use crate::codec::forms::text::{Printer, Syntax};
 use crate::codec::forms::{Extent, Output, Writer};
-use crate::codec::types::{Labels, TensorType};
+use crate::codec::types::{LabelSlice, TensorType};
 
 /// Writes the short form, or a full address per cell for a sparse tensor of several dimensions.
 pub(in crate::codec) struct LiteralWriter {
@@ -32,7 +32,7 @@ impl Writer for LiteralWriter {
         self.printer.extent(None)
     }
 
-    fn block(&mut self, address: &Labels, out: &mut Output) -> Result<()> {
+    fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
         let out = &mut out.bytes;
         if self.open.is_some() {
             self.close(0, out);

@@ -30,18 +30,18 @@ impl Address {
     /// Starts the block that this addresses.
     pub fn begin_block(&mut self, ty: &TensorType, sink: &mut dyn Sink) -> Result<()> {
         self.resolve(ty, false)?;
-        sink.block(&self.labels)
+        sink.block(self.labels.all())
     }
 
     /// Sets the cell that this addresses.
     pub fn set_cell(&mut self, ty: &TensorType, number: f64, sink: &mut dyn Sink) -> Result<()> {
         let index = self.resolve(ty, true)?;
         if ty.is_sparse() {
-            sink.block(&self.labels)?;
+            sink.block(self.labels.all())?;
             return sink.numbers(&[number]);
         }
         sink.scatter()?;
-        sink.place(&self.labels, index, number)
+        sink.place(self.labels.all(), index, number)
     }
 
     /// Collects the labels, and returns the index within the block.

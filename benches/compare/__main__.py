@@ -10,6 +10,7 @@ from compare.programs import CLIENT_CORE, Programs
 GROUPS = {
     "kernels": codec.kernels,
     "codec": codec.beside_peers,
+    "scaling": codec.scaling,
     "streams": service.streams,
     "calls": service.calls,
     "latency": service.latency,

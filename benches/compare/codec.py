@@ -14,7 +14,7 @@ import numpy as np
 
 from compare import peers
 from compare.programs import CLIENT_CORE, Programs, medians, read_line, running
-from compare.report import Row, faster
+from compare.report import Row, faster, share
 
 JAVA = ["java", "-XX:+UseSerialGC", "-Xms3g", "-Xmn2g", "-XX:+UseTransparentHugePages"]
 PEER = Path(__file__).parents[1] / "vespa/Peer.java"
@@ -123,6 +123,30 @@ def compare(
         own, *theirs = medians(ours, *(measure for _, measure, _ in others))
     for (name, _, target), seconds in zip(others, theirs, strict=True):
         yield faster(f"{direction.capitalize()} {case.name}", own, name, seconds, target)
+
+
+def scaling(programs: Programs) -> Iterator[Row]:
+    """Ten times the labels, which are not numbers and so are all checked for duplicates."""
+
+    def sparse(form: str, count: int) -> bytes:
+        labels = [f"k{index}" for index in range(count)]
+        if form == "Binary":
+            blocks = "".join(f"{len(label):c}{label}\x01" for label in labels).encode()
+            return b"\x05\x03\x01\x01k" + peers.binary_int(count) + blocks
+        return json.dumps(dict.fromkeys(labels, 1)).encode()
+
+    for form in "Binary", "Json", "Literal":
+        with ExitStack() as stack:
+            folder, measures = Path(stack.enter_context(TemporaryDirectory())), []
+            for count in 100_000, 1_000_000:
+                files = [folder / f"{count}", folder / f"{count}.out"]
+                files[0].write_bytes(sparse(form, count))
+                job = [programs.worker, "decode", form, "tensor<int8>(k{})", "int8"]
+                worker = stack.enter_context(running([*job, *map(str, files)], CLIENT_CORE))
+                measures.append(partial(ask, worker))
+            few, many = medians(*measures)
+            assert files[1].read_bytes() == b"\x01" * count
+        yield share(f"Decode a million labels, {form.lower()}", many, "100,000 labels", few, None)
 
 
 def ask(worker: "subprocess.Popen[str]") -> float:

@@ -77,7 +77,8 @@ def python_stream(server: Server, rpc: str) -> None:
 
 def streams(programs: Programs) -> Iterator[Row]:
     with ExitStack() as stack:
-        commands = tensorwire(programs), [programs.worker, "tcp-echo"], python_peer("flight")
+        echo = [programs.worker, "tcp-echo", "127.0.0.1"]
+        commands = tensorwire(programs), echo, python_peer("flight")
         ours, tcp, arrow = (stack.enter_context(serving(command)) for command in commands)
         *own, raw, theirs = medians(
             *(partial(load, programs, rpc, ours, 1024) for rpc in RPCS),

@@ -7,8 +7,8 @@ use tensorwire::proto::{EncodeRequest, EncodeResponse};
 use tonic::transport::server::{Server, TcpIncoming};
 use tonic::{Request, Response, Status};
 
-pub fn tcp() {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+pub fn tcp(host: &str) {
+    let listener = std::net::TcpListener::bind((host, 0)).unwrap();
     println!("{}", listener.local_addr().unwrap());
     let mut buffer = vec![0; super::client::CHUNK];
     for mut socket in listener.incoming().flatten() {

@@ -16,7 +16,7 @@ fn main() {
         [direction @ ("encode" | "decode"), format, ty, element, input, output] => {
             codec::rounds(direction, format, ty, element, input, output)
         }
-        ["tcp-echo"] => echo::tcp(),
+        ["tcp-echo", host] => echo::tcp(host),
         ["tonic-echo"] => echo::tonic(),
         ["tcp", address, mebibytes] => {
             println!("{}", runtime().block_on(client::tcp(address, number(mebibytes) << 20)))

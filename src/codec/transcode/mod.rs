@@ -2,6 +2,7 @@
 
 mod cast;
 mod feed;
+mod goal;
 mod hold;
 mod outlet;
 mod pipeline;
@@ -11,7 +12,8 @@ mod seen;
 pub use plan::{Description, Plan, Source, Target};
 
 use self::feed::Feed;
-use self::pipeline::{Flow, Goal, Pipeline};
+use self::goal::Goal;
+use self::pipeline::{Flow, Pipeline};
 use super::error::{Error, Fault, Place, Result};
 use super::forms::{ArrayReader, Cursor, Halt, Output, Reader, Step, Summary};
 use super::limits::{Limits, Memory};

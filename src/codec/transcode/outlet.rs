@@ -1,6 +1,6 @@
 //! The target's end of the pipeline: its writer, and the order that it wants cells and labels in.
 
-use super::pipeline::Goal;
+use super::goal::Goal;
 use super::{Description, Target};
 use crate::codec::cells::{Axis, Gather, Unpacker};
 use crate::codec::error::{Fault, Result};

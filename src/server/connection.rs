@@ -16,6 +16,7 @@ use tower::{Service, ServiceExt};
 
 use super::call::{Charged, Exchange};
 use super::config::MAX_WINDOW;
+use super::cork::{Corked, uncorking};
 use super::layers::Stack;
 use super::{Config, Server};
 
@@ -66,12 +67,13 @@ async fn handshake<T>(server: &Server, step: impl Future<Output = T>) -> Result<
 
 async fn serve_http2(
     server: &Arc<Server>,
-    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    socket: impl AsyncRead + AsyncWrite + Unpin,
     peer: SocketAddr,
     stack: Stack,
 ) -> Result<(), Failure> {
-    accept_calls(server, &mut socket, peer, stack).await?;
-    timeout(server.config.stall_timeout, linger(socket)).await.ok();
+    let socket = Corked::new(socket);
+    uncorking(&socket, accept_calls(server, &socket, peer, stack)).await?;
+    timeout(server.config.stall_timeout, linger(&socket)).await.ok();
     Ok(())
 }
 

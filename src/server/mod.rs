@@ -8,6 +8,7 @@ mod admin;
 mod call;
 mod config;
 mod connection;
+mod cork;
 mod inbound;
 mod inflate;
 mod layers;

@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use prost::Message;
 use tensorwire::proto::*;
 use tonic::Code;
 use tonic::codec::CompressionEncoding;
 
+use crate::memory;
 use crate::support::calls::*;
 use crate::support::process::{Client, Server, eventually};
-use crate::{endless, memory};
 
 const CALLERS: usize = 8;
 /// How far resident memory may rise after the first minute, in MiB. The allocator keeps some.
@@ -43,18 +44,25 @@ async fn one_of_each(mut client: Client, turn: usize) {
     if turn.is_multiple_of(10) {
         refused(client.encode(zeros(17 << 20)).await, Code::ResourceExhausted, "REQUEST_TOO_LARGE");
     }
-    client
-        .encode_stream(futures_util::StreamExt::take(endless(1 << 16), 50))
-        .await
-        .unwrap()
-        .into_inner()
-        .message()
-        .await
-        .unwrap();
+}
+
+/// Resets a stream in mid-tensor. tonic's client does not, while it has more to send.
+async fn cancel_one(server: &Server) {
+    let socket = tokio::net::TcpStream::connect(&server.grpc).await.unwrap();
+    let (mut sender, connection) = h2::client::handshake(socket).await.unwrap();
+    tokio::spawn(connection);
+    let first = header(array("tensor<float>(x[1000000])", ElementType::Float32, Vec::new()));
+    let (response, mut body) = sender.send_request(raw_request("EncodeStream"), false).unwrap();
+    for message in [first, chunk(vec![0; 1 << 18]), chunk(vec![0; 1 << 18])] {
+        body.send_data(framed(&message.encode_to_vec()), false).unwrap();
+    }
+    let mut replies = response.await.unwrap().into_body();
+    replies.data().await.unwrap().unwrap();
+    body.send_reset(h2::Reason::CANCEL);
 }
 
 pub async fn run(minutes: u64) {
-    let server = Server::start(&["--log-level", "info"]);
+    let server = Server::start(&[]);
     let mut rows = Vec::new();
     println!("| Minute | Calls | Cancelled | Resident | File descriptors |\n| --- | --- | --- | --- | --- |");
     for minute in 1..=minutes {
@@ -62,6 +70,7 @@ pub async fn run(minutes: u64) {
         let caller = async |first: usize| {
             for turn in (first..).take_while(|_| start.elapsed() < Duration::from_secs(60)) {
                 one_of_each(server.client().await, turn).await;
+                cancel_one(&server).await;
                 // Keeps the number of sockets in TIME_WAIT well below that of the ports.
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }

@@ -154,10 +154,7 @@ fn describe(stored: &StoredArray, ty: Option<&TensorType>, pack_bits: bool) -> A
     let rank = stored.shape.len();
     array.indexed_dimensions = match ty.filter(|ty| ty.dimensions().len() == rank) {
         Some(ty) => ty.indexed().map(|dimension| dimension.name().to_owned()).collect(),
-        None => {
-            let width = (rank - 1).to_string().len();
-            (0..rank).map(|axis| format!("d{axis:0width$}")).collect()
-        }
+        None => Array::default_names(rank).map(|name| name.as_ref().to_owned()).collect(),
     };
     array.indexed_dimensions.reverse();
     array.shape.reverse();

@@ -8,6 +8,8 @@ mod write;
 pub(crate) use read::ArrayReader;
 pub(crate) use write::ArrayWriter;
 
+use compact_str::format_compact;
+
 use crate::codec::types::{ElementType, Layout};
 
 /// An array as the caller holds it, without its elements and labels.
@@ -48,6 +50,13 @@ impl Array {
             view: None,
             pack_bits: false,
         }
+    }
+
+    /// The names that `rank` indexed axes get by default. They are padded, because d10 would sort
+    /// before d2.
+    pub fn default_names(rank: usize) -> impl Iterator<Item = impl AsRef<str>> {
+        let width = rank.saturating_sub(1).max(1).ilog10() as usize + 1;
+        (0..rank).map(move |axis| format_compact!("d{axis:0width$}"))
     }
 
     /// Sets the shape.

@@ -1,7 +1,5 @@
 //! Settles an array's type and shape from all that a request says about them.
 
-use compact_str::format_compact;
-
 use super::{Array, View};
 use crate::codec::cells::Axis;
 use crate::codec::error::{Error, Fault, Result};
@@ -161,9 +159,9 @@ fn stated_type(
     } else if let Some(expected) = expected.filter(|expected| fits(expected.indexed().count())) {
         expected.indexed().enumerate().try_for_each(|(axis, dimension)| add(axis, dimension.name()))?;
     } else {
-        // Padded, because d10 would sort before d2.
-        let width = sizes.len().saturating_sub(1).max(1).ilog10() as usize + 1;
-        (0..sizes.len()).try_for_each(|axis| add(axis, &format_compact!("d{axis:0width$}")))?;
+        Array::default_names(sizes.len())
+            .enumerate()
+            .try_for_each(|(axis, name)| add(axis, name.as_ref()))?;
     }
 
     let natural =

@@ -166,15 +166,7 @@ impl Body {
 /// A label is bare, or in either kind of quote with no escapes.
 fn read_label<'a>(cursor: &mut Cursor<'a>) -> Step<&'a str> {
     let (bytes, quotes) = match cursor.peek("a label")? {
-        quote @ (b'\'' | b'"') => {
-            let inside = &cursor.rest()[1..];
-            let window = &inside[..inside.len().min(MAX_LABEL as usize + 1)];
-            match window.iter().position(|&byte| byte == quote) {
-                Some(len) => (&window[..len], 2),
-                None if window.len() as u64 > MAX_LABEL => (window, 0),
-                None => return Err(Halt::More("a closing quote")),
-            }
-        }
+        b'\'' | b'"' => (text::quoted(cursor, MAX_LABEL)?, 2),
         b'{' | b'[' => return Err(cursor.unexpected("a label")),
         _ => (text::word(cursor, MAX_LABEL, "a label")?, 0),
     };

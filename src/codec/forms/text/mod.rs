@@ -65,6 +65,17 @@ pub(super) fn word<'a>(cursor: &Cursor<'a>, most: u64, what: &'static str) -> St
     }
 }
 
+/// As [`word`], for the bytes between the quote at the cursor and the next one like it.
+pub(super) fn quoted<'a>(cursor: &Cursor<'a>, most: u64) -> Step<&'a [u8]> {
+    let (quote, inside) = (cursor.rest()[0], &cursor.rest()[1..]);
+    let window = &inside[..inside.len().min(most as usize + 1)];
+    match window.iter().position(|&byte| byte == quote) {
+        Some(len) => Ok(&window[..len]),
+        None if window.len() as u64 > most => Ok(window),
+        None => Err(Halt::More("a closing quote")),
+    }
+}
+
 #[inline]
 pub(super) fn is_delimiter(byte: u8) -> bool {
     matches!(byte, b',' | b']' | b'}' | b':') || byte.is_ascii_whitespace()

@@ -1,8 +1,8 @@
 //! One number in text.
 
-use super::{Syntax, is_delimiter, word};
+use super::{Syntax, is_delimiter, quoted, word};
 use crate::codec::error::{Fault, Result, quote};
-use crate::codec::forms::{Cursor, Halt, Step};
+use crate::codec::forms::{Cursor, Step};
 use crate::codec::limits::{self, MAX_NUMBER};
 use crate::codec::types::CellType;
 
@@ -41,14 +41,7 @@ impl Numbers {
     fn read_unusual(&self, cursor: &mut Cursor) -> Step<f64> {
         let json = self.syntax == Syntax::Json;
         let (text, quotes) = match cursor.rest() {
-            [b'"', inside @ ..] if json => {
-                let window = &inside[..inside.len().min(MAX_NUMBER as usize + 1)];
-                match window.iter().position(|&byte| byte == b'"') {
-                    Some(len) => (&window[..len], 2),
-                    None if window.len() as u64 > MAX_NUMBER => (window, 0),
-                    None => return Err(Halt::More("a closing quote")),
-                }
-            }
+            [b'"', ..] if json => (quoted(cursor, MAX_NUMBER)?, 2),
             [b'[' | b'{', ..] => return Err(cursor.unexpected(WHAT)),
             _ => (word(cursor, MAX_NUMBER, WHAT)?, 0),
         };

@@ -1,32 +1,16 @@
 //! What every fuzz target checks beside the absence of panics.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tensorwire::codec::limits::{Meter, Shortage};
+use tensorwire::codec::limits::Allowance;
 use tensorwire::codec::{Format, Limits, Output, Plan, Progress, Reason, Result, Source, Target, Transcoder};
 
 /// Small, so that the fuzzer's time goes into the readers and not into writing zeros.
 const ROOM: u64 = 32 << 10;
 
-struct Allowance(AtomicU64);
-
-impl Meter for Allowance {
-    fn take(&self, bytes: u64) -> Result<(), Shortage> {
-        self.0
-            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes))
-            .map(drop)
-            .map_err(|_| Shortage::Never)
-    }
-
-    fn give_back(&self, bytes: u64) {
-        self.0.fetch_add(bytes, Relaxed);
-    }
-}
-
 /// Runs a plan on input in pieces of `cut` bytes, or whole if that is 0.
 pub fn run(plan: &Plan, input: &[u8], cut: usize) -> Result<Output> {
-    let meter = Arc::new(Allowance(AtomicU64::new(8 * ROOM)));
+    let meter = Arc::new(Allowance::new(8 * ROOM));
     let mut transcoder =
         Transcoder::try_new(plan.clone(), Limits { max_output: ROOM, step: 64 + cut, meter: Some(meter) })?;
     let (mut out, mut last) = (Output::default(), input);

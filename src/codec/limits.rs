@@ -1,6 +1,7 @@
 //! Every cap, and the account of memory that grows with the input.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::error::{Fault, Result};
 
@@ -61,6 +62,32 @@ pub enum Shortage {
     Busy,
     /// It would not fit even alone.
     Never,
+}
+
+/// A [`Meter`] with a fixed number of bytes, for transcoders that do not wait for each other.
+pub struct Allowance(AtomicU64);
+
+impl Allowance {
+    /// An allowance of `bytes`.
+    pub fn new(bytes: u64) -> Self {
+        Self(bytes.into())
+    }
+
+    /// The bytes that are not taken.
+    pub fn left(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+impl Meter for Allowance {
+    fn take(&self, bytes: u64) -> Result<(), Shortage> {
+        let taken = self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
+        taken.map(drop).map_err(|_| Shortage::Never)
+    }
+
+    fn give_back(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Relaxed);
+    }
 }
 
 /// What memory is for, and how to do without it.

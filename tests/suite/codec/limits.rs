@@ -1,10 +1,9 @@
 //! Input past a limit is refused, and input below it takes no more memory than it needs.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tensorwire::codec::Format::{Binary, Hex, Json, JsonHex, Literal};
-use tensorwire::codec::limits::{Meter, Shortage};
+use tensorwire::codec::limits::Allowance;
 use tensorwire::codec::{
     Array, ElementType, Limits, Output, Plan, Progress, Reason, Result, Source, Target, TensorType,
     Transcoder, View,
@@ -12,28 +11,12 @@ use tensorwire::codec::{
 
 use crate::support::{assert_mentions, convert, hex, reading, run_with};
 
-struct Allowance {
-    limit: u64,
-    held: AtomicU64,
-}
-
-impl Meter for Allowance {
-    fn take(&self, bytes: u64) -> Result<(), Shortage> {
-        let grown = |held: u64| held.checked_add(bytes).filter(|&held| held <= self.limit);
-        self.held.fetch_update(Relaxed, Relaxed, grown).map(drop).map_err(|_| Shortage::Never)
-    }
-
-    fn give_back(&self, bytes: u64) {
-        self.held.fetch_sub(bytes, Relaxed);
-    }
-}
-
 /// Runs with `limit` bytes of memory, and checks that all of it comes back.
 fn within(limit: u64, max_output: u64, plan: &Plan, input: &[u8], cut: usize) -> Result<Vec<u8>> {
-    let allowance = Arc::new(Allowance { limit, held: AtomicU64::new(0) });
+    let allowance = Arc::new(Allowance::new(limit));
     let limits = Limits { max_output, meter: Some(allowance.clone()), ..Limits::default() };
     let outcome = run_with(plan, limits, &[], input, cut).map(|(out, _)| out.bytes);
-    assert_eq!(allowance.held.load(Relaxed), 0);
+    assert_eq!(allowance.left(), limit);
     outcome
 }
 

@@ -38,6 +38,8 @@ pub(super) struct Pipeline {
     run: usize,
     state: State,
     scratch: Vec<u8>,
+    /// The labels of the held block that is being written.
+    address: Labels,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +83,7 @@ impl Pipeline {
             run: RUN,
             state: State::Reading,
             scratch: Vec::new(),
+            address: Labels::default(),
         });
         pipeline.hold.until_end = !can_open;
         pipeline.measure(blocks)?;
@@ -186,16 +189,16 @@ impl Flow<'_> {
     fn drain(&mut self) -> Result<()> {
         let most = self.room().saturating_mul(self.pipeline.layout.size());
         let block_bytes = self.pipeline.block_bytes as usize;
-        let Pipeline { state: State::Draining(done), outlet: Some(outlet), hold, seen, source, .. } =
-            &mut *self.pipeline
+        let Pipeline {
+            state: State::Draining(done), outlet: Some(outlet), hold, seen, source, address, ..
+        } = &mut *self.pipeline
         else {
             return Ok(());
         };
         let (block, within) = (*done / block_bytes, *done % block_bytes);
         let mut spent = 0;
         if within == 0 && hold.until_end && !source.is_dense() {
-            let mut address = Labels::default();
-            seen.address_of(block as u64, source.mapped().count(), &mut address);
+            seen.address_of(block as u64, source.mapped().count(), address);
             outlet.block(address.all(), self.out)?;
             spent = BLOCK_COST + address.text_len();
         }

@@ -1,11 +1,6 @@
 # For test scripts to source. Starts a server on free ports until the script exits, and sets
 # $address, $TENSORWIRE_BIN and the scratch folder $work.
-if [[ -z ${TENSORWIRE_BIN:-} ]]; then
-  cargo build --release --locked --manifest-path "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml"
-  TENSORWIRE_BIN=$(dirname "${BASH_SOURCE[0]}")/../target/release/tensorwire
-fi
-TENSORWIRE_BIN=$(realpath "$TENSORWIRE_BIN")
-export TENSORWIRE_BIN
+source "$(dirname "${BASH_SOURCE[0]}")/../tests/binary.sh"
 
 work=$(mktemp -d)
 : >"$work/server.log"

@@ -8,6 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     let files = protox::compile(["tensorwire/v1/codec.proto"], ["proto"])?;
     std::fs::write(out.join("descriptors.bin"), files.encode_to_vec())?;
+    std::fs::write(out.join("weights.rs"), weights::generate(&files.file[0]))?;
 
     tonic_prost_build::configure().build_server(false).bytes(".").compile_fds(files.clone())?;
 
@@ -24,3 +25,52 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 #[cfg(not(feature = "app"))]
 fn main() {}
+
+/// The tables of src/service/weight.rs: what each field of a request becomes when it is parsed.
+#[cfg(feature = "app")]
+mod weights {
+    use std::collections::BTreeSet;
+
+    use prost_types::field_descriptor_proto::{Label, Type};
+    use prost_types::{FieldDescriptorProto, FileDescriptorProto};
+
+    pub fn generate(file: &FileDescriptorProto) -> String {
+        let methods = file.service.iter().flat_map(|service| &service.method);
+        let mut wanted: Vec<_> = methods.map(|method| short(method.input_type())).collect();
+        let (mut done, mut code) = (BTreeSet::new(), String::new());
+        while let Some(name) = wanted.pop() {
+            if !done.insert(name) {
+                continue;
+            }
+            let message = file.message_type.iter().find(|message| message.name() == name);
+            let fields = &message.expect("requests are made of the file's top-level messages").field;
+            let nested = fields.iter().filter(|field| field.r#type() == Type::Message);
+            wanted.extend(nested.map(|field| short(field.type_name())));
+            let entries: String = fields.iter().filter_map(entry).collect();
+            code += &format!(
+                "impl Weighed for super::proto::{name} {{ const FIELDS: Fields = &[{entries}]; }}\n"
+            );
+        }
+        code
+    }
+
+    fn short(name: &str) -> &str {
+        name.rsplit_once('.').map_or(name, |(_, short)| short)
+    }
+
+    /// Lists grow by doubling, so they count twice. A varint may take one byte on the wire.
+    fn entry(field: &FieldDescriptorProto) -> Option<String> {
+        use Type::*;
+        let inner = format!("super::proto::{}", short(field.type_name()));
+        let kind = match (field.r#type(), field.label() == Label::Repeated) {
+            (Message, false) => format!("Nested({inner}::FIELDS)"),
+            (Message, true) => format!("Item(2 * size_of::<{inner}>(), {inner}::FIELDS)"),
+            (Bytes, false) => "Shared".to_owned(),
+            (Bytes | String | Group, _) | (_, false) => return None,
+            (Bool | Float | Double | Fixed32 | Fixed64 | Sfixed32 | Sfixed64, true) => "Packed(2)".to_owned(),
+            (Int32 | Uint32 | Sint32 | Enum, true) => "Packed(2 * 4)".to_owned(),
+            (Int64 | Uint64 | Sint64, true) => "Packed(2 * 8)".to_owned(),
+        };
+        Some(format!("({}, {kind}), ", field.number()))
+    }
+}

@@ -6,10 +6,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use tensorwire::codec::cells::{Converter, Level};
 use tensorwire::codec::{
-    Array, CellType, Conversion, ElementType, Format, Layout, Limits, Output, Plan, Progress, Rounding,
-    Source, Target, Transcoder,
+    Array, CellType, Conversion, ElementType, Format, Limits, Output, Plan, Progress, Rounding, Source,
+    Target, Transcoder, instruction_set, transcode,
 };
 
 #[global_allocator]
@@ -31,11 +30,9 @@ struct Case {
 /// Whole numbers that every type holds.
 fn elements(element_type: ElementType, count: usize) -> Vec<u8> {
     let period: Vec<u8> =
-        (0..251).flat_map(|index| f64::from(index * 97 % 251 - 125).to_ne_bytes()).collect();
-    let mut out = Vec::new();
-    Converter::new(Layout::F64, element_type.layout(), Conversion::default())
-        .convert(&period, 0, &mut out)
-        .unwrap();
+        (0..251).flat_map(|index| f64::from(index * 97 % 251 - 125).to_le_bytes()).collect();
+    let doubles = Source::Array(Array::new(ElementType::Float64).with_shape([251]));
+    let out = transcode(Plan::new(doubles, Target::array(Some(element_type))), &period).unwrap().bytes;
     out.repeat(count / 251 + 1)[..count * element_type.size()].to_vec()
 }
 
@@ -46,7 +43,7 @@ fn encoding(array: Array, cell_type: CellType) -> Plan {
 fn cases(bytes: usize) -> Vec<Case> {
     use ElementType::{Float16, Float32, Float64};
     let size = if bytes == LARGE { "64 MiB" } else { "256 KiB" };
-    let target = |swap: bool| match Level::best().name() {
+    let target = |swap: bool| match instruction_set() {
         _ if bytes == LARGE => 0.85,
         _ if swap => 0.8,
         "AVX-512" => 0.6,
@@ -56,13 +53,14 @@ fn cases(bytes: usize) -> Vec<Case> {
         let count = bytes / from.size().max(to.size());
         let name =
             format!("{} to {}, {size}", from.name(), if pack_bits { "packed bits" } else { to.name() });
-        let plan = encoding(Array { pack_bits, ..Array::new(from).with_shape([count as u64]) }, to);
+        let plan = encoding(Array::new(from).with_shape([count as u64]), to)
+            .with_conversion(Conversion::default().with_pack_bits(pack_bits));
         Case { name, plan, input: elements(from, count), bytes, target: target(from == to.element_type()) }
     };
     let decode = |from: CellType| {
         let count = bytes / from.size().max(4);
         let plan = encoding(Array::new(Float32).with_shape([count as u64]), from);
-        let input = tensorwire::codec::transcode(plan, &elements(Float32, count)).unwrap().bytes;
+        let input = transcode(plan, &elements(Float32, count)).unwrap().bytes;
         let plan = Plan::new(Source::Encoded(Format::Binary), Target::array(Some(Float32)));
         Case {
             name: format!("{} to float32, {size}", from.name()),
@@ -78,20 +76,20 @@ fn cases(bytes: usize) -> Vec<Case> {
     let mut cases: Vec<_> =
         pairs.map(|(from, to)| encode(from, to, false)).chain(CellType::ALL.map(decode)).collect();
     cases.push(encode(Float32, CellType::Int8, true));
-    let quantize = encode(Float32, CellType::Int8, false);
-    let conversion = Conversion {
-        scale: Some(0.9),
-        rounding: Rounding::NearestEven,
-        saturate: true,
-        ..Conversion::default()
-    };
-    let name = format!("float32 to int8 with a scale, {size}");
-    cases.push(Case {
-        name,
-        plan: quantize.plan.clone().with_conversion(conversion),
-        target: f64::NAN,
-        ..quantize
-    });
+    let mut random = fastrand::Rng::with_seed(1);
+    let unit: Vec<u8> = (0..bytes / 4).flat_map(|_| (2.0 * random.f32() - 1.0).to_le_bytes()).collect();
+    for scale in [127.0, 100.1] {
+        let case = encode(Float32, CellType::Int8, false);
+        let conversion =
+            Conversion::default().with_scale(scale).with_rounding(Rounding::NearestEven).with_saturate(true);
+        cases.push(Case {
+            name: format!("float32 times {scale} to int8, {size}"),
+            plan: case.plan.with_conversion(conversion),
+            input: unit.clone(),
+            bytes,
+            target: if bytes == LARGE { 0.85 } else { 0.3 },
+        });
+    }
     if bytes == LARGE {
         let plan = encoding(Array::new(Float32), CellType::Float)
             .with_type("tensor<float>(y[4096],x[4096])".parse().unwrap());
@@ -100,7 +98,7 @@ fn cases(bytes: usize) -> Vec<Case> {
             plan,
             input: elements(Float32, 4096 * 4096),
             bytes,
-            target: 0.35,
+            target: 0.5,
         });
     }
     cases
@@ -124,10 +122,11 @@ fn median(mut values: Vec<f64>) -> f64 {
 /// Seconds for the case, and for the memcpy.
 fn measure(case: &Case) -> (f64, f64) {
     let (source, mut copy) = (vec![1u8; case.bytes], vec![2u8; case.bytes]);
-    let mut out = Output { bytes: vec![3; case.bytes + 64], ..Output::default() };
+    let mut out = Output::default();
+    out.bytes = vec![3; case.bytes + 64];
     let mut ours = || {
         out.bytes.clear();
-        let limits = Limits { step: usize::MAX, ..Limits::default() };
+        let limits = Limits::default().with_step(usize::MAX);
         let mut transcoder = Transcoder::try_new(case.plan.clone(), limits).unwrap();
         assert_eq!(transcoder.finish(&mut black_box(&case.input[..]), &mut out).unwrap(), Progress::Done);
         black_box(&out);
@@ -142,7 +141,7 @@ fn main() {
     let (flags, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with("--"));
     let json = flags.iter().any(|flag| flag == "--json");
     if !json {
-        println!("{:<42}{:>10}{:>10}{:>8}{:>8}", Level::best().name(), "GB/s", "memcpy", "ratio", "target");
+        println!("{:<42}{:>10}{:>10}{:>8}{:>8}", instruction_set(), "GB/s", "memcpy", "ratio", "target");
     }
     for case in [LARGE, CACHED]
         .into_iter()
@@ -157,8 +156,7 @@ fn main() {
                 serde_json::json!({"work": case.name, "ours": ours, "memcpy": memcpy, "target": case.target})
             );
         } else {
-            let target = if case.target.is_nan() { String::new() } else { case.target.to_string() };
-            println!("{:<42}{ours:>10.1}{memcpy:>10.1}{:>8.2}{target:>8}", case.name, ours / memcpy);
+            println!("{:<42}{ours:>10.1}{memcpy:>10.1}{:>8.2}{:>8}", case.name, ours / memcpy, case.target);
         }
     }
 }

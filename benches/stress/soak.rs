@@ -8,9 +8,10 @@ use tensorwire::proto::*;
 use tonic::Code;
 use tonic::codec::CompressionEncoding;
 
-use crate::memory;
+use crate::measure::{self, memory};
 use crate::support::calls::*;
 use crate::support::process::{Client, Server, eventually};
+use crate::support::raw::Raw;
 
 const CALLERS: usize = 8;
 /// How far resident memory may rise after the first minute, in MiB. The allocator keeps some.
@@ -48,11 +49,8 @@ async fn one_of_each(mut client: Client, turn: usize) {
 
 /// Resets a stream in mid-tensor. tonic's client does not, while it has more to send.
 async fn cancel_one(server: &Server) {
-    let socket = tokio::net::TcpStream::connect(&server.grpc).await.unwrap();
-    let (mut sender, connection) = h2::client::handshake(socket).await.unwrap();
-    tokio::spawn(connection);
     let first = header(array("tensor<float>(x[1000000])", ElementType::Float32, Vec::new()));
-    let (response, mut body) = sender.send_request(raw_request("EncodeStream"), false).unwrap();
+    let (response, mut body) = Raw::connect(server).await.open(raw_request("EncodeStream")).await;
     for message in [first, chunk(vec![0; 1 << 18]), chunk(vec![0; 1 << 18])] {
         body.send_data(framed(&message.encode_to_vec()), false).unwrap();
     }
@@ -62,7 +60,8 @@ async fn cancel_one(server: &Server) {
 }
 
 pub async fn run(minutes: u64) {
-    let server = Server::start(&[]);
+    let mut server = measure::start(&[]);
+    server.keep_for(2 * Duration::from_mins(minutes));
     let mut rows = Vec::new();
     println!("| Minute | Calls | Cancelled | Resident | File descriptors |\n| --- | --- | --- | --- | --- |");
     for minute in 1..=minutes {

@@ -15,7 +15,7 @@ const AT_ONCE: usize = 50;
 const CELL: [u8; 4] = [0x3F, 0x9E, 0x06, 0x10];
 const SWAPPED: [u8; 4] = [0x10, 0x06, 0x9E, 0x3F];
 
-async fn connect(address: &str) -> CodecServiceClient<Channel> {
+pub async fn connect(address: &str) -> CodecServiceClient<Channel> {
     let endpoint = Endpoint::from_shared(format!("http://{address}")).unwrap().max_frame_size(1 << 20);
     let endpoint = endpoint.initial_stream_window_size(16 << 20).initial_connection_window_size(64 << 20);
     CodecServiceClient::new(endpoint.connect().await.unwrap())
@@ -131,6 +131,41 @@ pub async fn batches(address: &str, calls: usize) {
         let results = client.encode_batch(request.clone()).await.unwrap().into_inner().results;
         let good = |result: &&encode_batch_response::Result| matches!(&result.outcome, Some(encode_batch_response::result::Outcome::Response(reply)) if reply.encoded.ends_with(&SWAPPED));
         assert_eq!(results.iter().filter(good).count(), 1000);
+    }
+}
+
+/// Rows or items in one call to bfloat16 hex.
+const HEX_ROWS: usize = 256;
+
+fn to_hex(cells: usize, data_cells: usize) -> EncodeRequest {
+    EncodeRequest {
+        format: Format::Hex.into(),
+        ..floats(format!("tensor<bfloat16>(x[{cells}])"), data_cells)
+    }
+}
+
+pub async fn hex_batches(address: &str, cells: usize, calls: usize) {
+    use encode_batch_response::{Result, result::Outcome};
+    let (mut client, request) =
+        (connect(address).await, EncodeBatchRequest { requests: vec![to_hex(cells, cells); HEX_ROWS] });
+    for _ in 0..calls {
+        let results = client.encode_batch(request.clone()).await.unwrap().into_inner().results;
+        let good = |result: &&Result| matches!(&result.outcome, Some(Outcome::Response(reply)) if reply.text.ends_with("1006"));
+        assert_eq!(results.iter().filter(good).count(), HEX_ROWS);
+    }
+}
+
+pub async fn hex_rows(address: &str, cells: usize, calls: usize) {
+    let request = EncodeRowsRequest {
+        header: Some(to_hex(cells, 0)),
+        row_count: HEX_ROWS as u32,
+        data: CELL.repeat(HEX_ROWS * cells).into(),
+        ..Default::default()
+    };
+    let mut client = connect(address).await;
+    for _ in 0..calls {
+        let data = client.encode_rows(request.clone()).await.unwrap().into_inner().data;
+        assert!(data.len() == 4 * HEX_ROWS * cells && data.ends_with(b"1006"));
     }
 }
 

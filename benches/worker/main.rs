@@ -3,6 +3,7 @@
 mod client;
 mod codec;
 mod echo;
+mod table;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -13,9 +14,7 @@ fn main() {
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let number = |text: &str| text.parse::<usize>().unwrap();
     match args[..] {
-        [direction @ ("encode" | "decode"), format, ty, element, input, output] => {
-            codec::rounds(direction, format, ty, element, input, output)
-        }
+        [work, format, ty, element, input, output] => codec::rounds(work, format, ty, element, input, output),
         ["tcp-echo", host] => echo::tcp(host),
         ["tonic-echo"] => echo::tonic(),
         ["tcp", address, mebibytes] => {
@@ -28,7 +27,19 @@ fn main() {
             runtime().block_on(client::unary(address, number(cells), number(calls)))
         }
         ["batch", address, calls] => runtime().block_on(client::batches(address, number(calls))),
+        ["hex-batch", address, cells, calls] => {
+            runtime().block_on(client::hex_batches(address, number(cells), number(calls)))
+        }
+        ["hex-rows", address, cells, calls] => {
+            runtime().block_on(client::hex_rows(address, number(cells), number(calls)))
+        }
         ["transposes", address, count] => runtime().block_on(client::transposes(address, number(count))),
+        [job @ ("table" | "transposed-table"), address, mebibytes] => {
+            println!(
+                "{}",
+                runtime().block_on(table::encode(address, number(mebibytes) << 20, job != "table"))
+            )
+        }
         ["p99", address] => println!("{}", runtime().block_on(client::p99(address))),
         _ => panic!("this program is for benches/run"),
     }

@@ -1,11 +1,9 @@
 //! `tensorwire completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Cli;
 use super::failure::Result;
-use super::files::Output;
+use crate::files::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,9 +16,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result {
+pub fn run(args: &Args, mut command: clap::Command) -> Result {
     // The generator panics on a failed write, so it does not get the pipe itself.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tensorwire", &mut script);
-    Output::stdout()?.write(&script)
+    clap_complete::generate(args.shell, &mut command, "tensorwire", &mut script);
+    Ok(Output::stdout()?.write(&script)?)
 }

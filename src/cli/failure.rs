@@ -1,5 +1,7 @@
 //! Why a command ends early.
 
+use crate::files;
+
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 pub enum Failure {
@@ -11,6 +13,16 @@ pub enum Failure {
     Fatal(String),
     /// The reader of the output has seen enough.
     ClosedPipe,
+}
+
+impl From<files::Error> for Failure {
+    fn from(error: files::Error) -> Self {
+        match error {
+            files::Error::File(message) => Self::Fatal(message),
+            files::Error::Request(message) => Self::Usage(message),
+            files::Error::ClosedPipe => Self::ClosedPipe,
+        }
+    }
 }
 
 /// Fails with a usage error if `wrong`.

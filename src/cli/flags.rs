@@ -1,8 +1,10 @@
 //! The codec's names as values of flags.
 
+use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::codec::{CellType, ElementType, Rounding};
+use crate::codec::{CellType, ElementType, Normalize, Rounding};
+use crate::files::FileFormat;
 
 pub fn cell_type() -> impl TypedValueParser<Value = CellType> {
     one_of(CellType::ALL.map(|value| (value.name(), value)))
@@ -19,6 +21,16 @@ pub fn rounding() -> impl TypedValueParser<Value = Rounding> {
         ("toward-zero", Rounding::TowardZero),
         ("exact", Rounding::Exact),
     ])
+}
+
+pub fn normalize() -> impl TypedValueParser<Value = Normalize> {
+    one_of([("l2", Normalize::L2), ("max", Normalize::Max)])
+}
+
+pub fn written_format() -> impl TypedValueParser<Value = FileFormat> {
+    let written = FileFormat::value_variants().iter().filter(|format| format.is_writable());
+    PossibleValuesParser::new(written.filter_map(ValueEnum::to_possible_value))
+        .try_map(|name| FileFormat::from_str(&name, true))
 }
 
 pub fn finite(text: &str) -> Result<f64, &'static str> {

@@ -4,9 +4,10 @@ use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
-use crate::server::AdminAddress;
+use crate::server::{AdminAddress, unset_if_empty};
 
 #[derive(clap::Args)]
+#[command(mut_args(unset_if_empty))]
 pub struct Args {
     #[command(flatten)]
     admin: AdminAddress,

@@ -1,21 +1,24 @@
-//! The command line: a module for each subcommand, over `files` and `tensor`, which they share.
+//! The command line: a module for each subcommand, over `tensor` and the words that they share.
 
 mod completions;
 mod convert;
+mod corpus;
+mod extract;
 mod failure;
-mod files;
+mod feed;
 mod flags;
 mod health;
 mod inspect;
 mod memory;
 mod numbers;
+mod reading;
 mod tensor;
 mod terminal;
 mod wording;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::failure::Failure;
 use crate::server;
@@ -24,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   tensorwire convert weights.npy weights.tbf --cell-type bfloat16
   tensorwire inspect weights.tbf
+  tensorwire feed corpus.parquet --schema doc.sd --id url | vespa feed -
   tensorwire serve --listen 127.0.0.1:50051";
 
 /// Turns arrays into Vespa tensors and back
@@ -40,6 +44,10 @@ enum Command {
     Convert(convert::Args),
     /// Check a tensor file and describe it
     Inspect(inspect::Args),
+    /// Write a Vespa feed from tables, matrices or other feeds
+    Feed(feed::Args),
+    /// Write the documents or hits that Vespa gives as Parquet, or one field as a matrix
+    Extract(extract::Args),
     /// Run the gRPC service
     Serve(Box<server::Config>),
     /// Check that a server is ready
@@ -53,7 +61,9 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Convert(args) => convert::run(&args),
         Command::Inspect(args) => inspect::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Feed(args) => feed::run(args),
+        Command::Extract(args) => extract::run(args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
         Command::Serve(config) => server::run(*config).map_err(|error| match error {
             server::StartError::Setting(_) => Failure::Usage(error.to_string()),
             _ => Failure::Fatal(error.to_string()),

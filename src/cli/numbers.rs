@@ -2,11 +2,19 @@
 
 use std::io::Write;
 
-use crate::codec::{self, Conversion, ElementType, Layout, cells::Converter};
+use crate::codec::{self, Conversion, Converter, ElementType, Layout};
+
+/// The types that are printed, one of which holds any element exactly.
+#[derive(Clone, Copy)]
+enum Wide {
+    Single,
+    Double,
+    Signed,
+    Unsigned,
+}
 
 pub struct Numbers {
-    /// One of the four types that are printed, which holds every element exactly.
-    wide: ElementType,
+    wide: Wide,
     converter: Converter,
     widened: Vec<u8>,
     precision: Option<u8>,
@@ -16,12 +24,13 @@ impl Numbers {
     /// With no `precision`, a number gets the fewest digits that read back as the same number.
     pub fn new(layout: Layout, precision: Option<u8>) -> Self {
         use ElementType::*;
-        let wide = match layout.element_type {
-            Float16 | BFloat16 | Float32 => Float32,
-            own @ (Float64 | UInt64) => own,
-            _ => Int64,
+        let (wide, to) = match layout.element_type {
+            Float16 | BFloat16 | Float32 => (Wide::Single, Float32),
+            Float64 => (Wide::Double, Float64),
+            Int8 | Int16 | Int32 | Int64 => (Wide::Signed, Int64),
+            UInt8 | UInt16 | UInt32 | UInt64 | Bool => (Wide::Unsigned, UInt64),
         };
-        let converter = Converter::new(layout, wide.layout(), Conversion::default());
+        let converter = Converter::new(layout, to.layout(), Conversion::default());
         Self { wide, converter, widened: Vec::new(), precision }
     }
 
@@ -34,15 +43,15 @@ impl Numbers {
     ) -> codec::Result<()> {
         self.widened.clear();
         self.converter.convert(elements, 0, &mut self.widened)?;
-        for element in self.widened.chunks_exact(self.wide.size()) {
+        for element in self.widened.chunks_exact(if let Wide::Single = self.wide { 4 } else { 8 }) {
             let mut bytes = [0; 8];
             bytes[..element.len()].copy_from_slice(element);
             let bits = u64::from_le_bytes(bytes);
             match self.wide {
-                ElementType::Float32 => self.float(f32::from_bits(bits as u32), out),
-                ElementType::Float64 => self.float(f64::from_bits(bits), out),
-                ElementType::UInt64 => out.extend(itoa::Buffer::new().format(bits).bytes()),
-                _ => out.extend(itoa::Buffer::new().format(bits.cast_signed()).bytes()),
+                Wide::Single => self.float(f32::from_bits(bits as u32), out),
+                Wide::Double => self.float(f64::from_bits(bits), out),
+                Wide::Unsigned => out.extend(itoa::Buffer::new().format(bits).bytes()),
+                Wide::Signed => out.extend(itoa::Buffer::new().format(bits.cast_signed()).bytes()),
             }
             out.push(after());
         }

@@ -1,31 +1,21 @@
-//! The codec's errors in the command's terms: flags in place of the fields of a request.
+//! The codec's errors in the command's terms: its flags, and positions in an array.
 
 use super::failure::Failure;
-use crate::codec::{Error, Fault, Place};
+use crate::codec::{Error, Place, Reason, Remedy};
 
-const PHRASES: &[(&str, &str)] = &[
-    ("set saturate", "use --saturate"),
-    ("set scale", "use --scale"),
-    (") and rounding", ") and --rounding nearest-even"),
-    ("set rounding to nearest even or toward zero", "use --rounding nearest-even or toward-zero"),
-    ("pack_bits needs", "--pack-bits needs"),
-    ("reject_non_finite is", "--reject-non-finite is"),
-    ("use JSON_HEX", "use --to json-hex"),
-    ("packed bits are sent as INT8", "save packed bits as array.view(numpy.int8)"),
-    ("send other bytes", "save other bytes"),
-    ("the type given is", "--type is"),
-    ("in the type or the shape", "in --type"),
-    ("send one tensor at a time", "a file holds one tensor"),
-    ("more than one call may hold", "more than this machine has"),
-    ("send it as", "write it as"),
-];
+/// The options of a plan that are flags too.
+const FLAGS: &[&str] =
+    &["type", "scale", "pack_bits", "unpack_bits", "reinterpret", "truncate", "normalize", "drop_zeros"];
 
 /// `subject` names the tensor at fault. `position` turns an element's index into its place.
 pub fn explain(error: &Error, subject: &str, position: impl Fn(u64) -> Option<Vec<u64>>) -> Failure {
-    let text = reword(error.fault());
+    let text = format!("{}{}", error.problem(), Remedy::advice(error.remedies(), words));
     let place = match error.place() {
-        Some(Place::Field(field @ ("type" | "scale" | "pack_bits" | "unpack_bits"))) => {
-            return Failure::Usage(format!("{subject}: --{} {text}", field.replace('_', "-")));
+        Some(Place::Field(field)) if FLAGS.contains(&field) => {
+            // These faults are worded to follow their option's name, as in "needs int8 cells".
+            let follows_name = error.reason() == Reason::InvalidRequest && field != "reinterpret";
+            let (flag, joint) = (field.replace('_', "-"), if follows_name { "" } else { ":" });
+            return Failure::Usage(format!("{subject}: --{flag}{joint} {text}"));
         }
         Some(Place::Field(_)) | None => String::new(),
         Some(Place::Byte(offset)) => format!("at byte {offset}: "),
@@ -38,13 +28,21 @@ pub fn explain(error: &Error, subject: &str, position: impl Fn(u64) -> Option<Ve
     Failure::Tensor(format!("{subject}: {place}{text}"))
 }
 
-fn reword(fault: &Fault) -> String {
-    use Fault::*;
-    let text = fault.to_string();
-    match fault {
-        EmptyDimension(_) => format!("{text}, so an empty array cannot be converted"),
-        // These quote the user's own text, which must stay as it is.
-        Syntax { .. } | TypeSyntax { .. } | Name(_) | Address { .. } | Duplicate(_) | Unquotable(_) => text,
-        _ => PHRASES.iter().fold(text, |text, (api, command)| text.replace(api, command)),
+fn words(remedy: Remedy) -> &'static str {
+    match remedy {
+        Remedy::Reinterpret => "if the numbers are the cells' bits, use --reinterpret",
+        Remedy::Saturate => "use --saturate to clamp it",
+        Remedy::Round => "use --rounding nearest-even or toward-zero",
+        Remedy::Quantize => "to quantize, use --scale (127 for unit vectors) and --rounding nearest-even",
+        Remedy::Widen => "choose a wider --cell-type or --element-type",
+        Remedy::UseJsonHex => "use --to json-hex",
+        Remedy::UseJson => "use --to json",
+        Remedy::GiveType => "give --type, with all its sizes",
+        Remedy::SortAxes => {
+            "name the axes in --type in sorted order, or the reverse for Fortran order, which needs no transpose"
+        }
+        Remedy::PutTypeFirst | Remedy::NumberBlocks | Remedy::InterleaveLabels | Remedy::ListInOrder => {
+            remedy.words()
+        }
     }
 }

@@ -1,9 +1,11 @@
-//! Every cap, and the account of memory that grows with the input.
+//! Every cap, fixed or chosen by the caller.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::error::{Fault, Result};
+use super::spill::Spill;
 
 /// Dimensions in one tensor. Vespa has no limit; real tensors have a handful.
 pub const MAX_DIMENSIONS: u64 = 128;
@@ -33,17 +35,44 @@ pub(crate) fn check_label(bytes: usize) -> Result<()> {
 /// What one transcoder may use. The default limits nothing.
 #[derive(Clone)]
 pub struct Limits {
-    /// Input that declares a larger result than this many bytes is refused at once.
-    pub max_output: u64,
-    /// Roughly how many bytes one call reads or writes before it pauses.
-    pub step: usize,
-    /// Asked before any buffer grows with the input.
-    pub meter: Option<Arc<dyn Meter>>,
+    pub(crate) max_output: u64,
+    pub(crate) step: usize,
+    pub(crate) meter: Option<Arc<dyn Meter>>,
+    pub(crate) spill: Option<Arc<dyn Spill>>,
+}
+
+impl Limits {
+    /// Refuses, at once, input that declares a larger result than this many bytes.
+    pub fn with_max_output(self, max_output: u64) -> Self {
+        Self { max_output, ..self }
+    }
+
+    /// Pauses after reading or writing roughly this many bytes. Default: 256 KiB.
+    pub fn with_step(self, step: usize) -> Self {
+        Self { step: step.max(1), ..self }
+    }
+
+    /// Asks `meter` before any buffer grows with the input.
+    pub fn with_meter(self, meter: Arc<dyn Meter>) -> Self {
+        Self { meter: Some(meter), ..self }
+    }
+
+    /// Keeps held cells in a file from `spill`, where they are more than its share of memory.
+    pub fn with_spill(self, spill: Arc<dyn Spill>) -> Self {
+        Self { spill: Some(spill), ..self }
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_output: u64::MAX, step: 256 << 10, meter: None }
+        Self { max_output: u64::MAX, step: 256 << 10, meter: None, spill: None }
+    }
+}
+
+impl fmt::Debug for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { max_output, step, .. } = self;
+        f.debug_struct("Limits").field("max_output", max_output).field("step", step).finish_non_exhaustive()
     }
 }
 
@@ -65,6 +94,7 @@ pub enum Shortage {
 }
 
 /// A [`Meter`] with a fixed number of bytes, for transcoders that do not wait for each other.
+#[derive(Debug)]
 pub struct Allowance(AtomicU64);
 
 impl Allowance {
@@ -87,61 +117,5 @@ impl Meter for Allowance {
 
     fn give_back(&self, bytes: u64) {
         self.0.fetch_add(bytes, Relaxed);
-    }
-}
-
-/// What memory is for, and how to do without it.
-#[derive(Clone, Copy)]
-pub(crate) struct Purpose<'a> {
-    pub work: &'static str,
-    pub advice: &'a str,
-}
-
-/// One transcoder's share of a meter, returned when it is dropped.
-pub(crate) struct Memory {
-    meter: Option<Arc<dyn Meter>>,
-    held: u64,
-}
-
-impl Memory {
-    pub fn new(meter: Option<Arc<dyn Meter>>) -> Self {
-        Self { meter, held: 0 }
-    }
-
-    /// Accounts for `bytes` that the caller is about to allocate.
-    pub fn take(&mut self, bytes: u64, purpose: Purpose) -> Result<()> {
-        match self.meter.as_ref().map_or(Ok(()), |meter| meter.take(bytes)) {
-            Ok(()) => self.held = self.held.saturating_add(bytes),
-            Err(Shortage::Busy) => return Err(Fault::Overloaded.into()),
-            Err(Shortage::Never) => return Err(self.too_much(bytes, purpose).into()),
-        }
-        Ok(())
-    }
-
-    /// Makes room for `more` items, at least doubling a buffer that has to grow.
-    #[inline]
-    pub fn reserve<T>(&mut self, buffer: &mut Vec<T>, more: u64, purpose: Purpose) -> Result<()> {
-        if more <= (buffer.capacity() - buffer.len()) as u64 {
-            return Ok(());
-        }
-        let (len, capacity) = (buffer.len() as u64, buffer.capacity() as u64);
-        let wanted = len.saturating_add(more).max(2 * capacity);
-        let bytes = (wanted - capacity).saturating_mul(size_of::<T>() as u64);
-        self.take(bytes, purpose)?;
-        buffer
-            .try_reserve_exact(usize::try_from(wanted - len).unwrap_or(usize::MAX))
-            .map_err(|_| self.too_much(0, purpose).into())
-    }
-
-    fn too_much(&self, more: u64, Purpose { work, advice }: Purpose) -> Fault {
-        Fault::Memory { work, needed: self.held.saturating_add(more), advice: advice.to_owned() }
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        if let (Some(meter), 1..) = (&self.meter, self.held) {
-            meter.give_back(self.held);
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! Arrays to Vespa tensors and back, with no I/O, clock or runtime.
 //!
-//! A [`Plan`] says what to read and what to write, and a [`Transcoder`] carries it out on input
-//! that may be cut anywhere. [`transcode`] does so in one call:
+//! A [`Plan`] says what to read and what to write. A [`Transcoder`] compiles it once, and carries it
+//! out on any number of tensors: whole, cut anywhere, or as [`Rows`]. [`transcode`] does one:
 //!
 //! ```
 //! use tensorwire::codec::{Array, ElementType, Format, Plan, Source, Target, transcode};
@@ -14,16 +14,33 @@
 //! # Ok::<(), tensorwire::codec::Error>(())
 //! ```
 
-pub mod cells;
+mod cells;
 mod error;
 mod forms;
 pub mod limits;
+mod memory;
+mod reason;
+mod remedy;
+mod spill;
 mod transcode;
 mod types;
 
-pub use cells::{Conversion, Rounding};
-pub use error::{Error, Fault, Place, Reason, Result};
-pub use forms::{Array, Format, Output, Summary, View};
+#[cfg(feature = "files")]
+pub(crate) use cells::Converter;
+pub use cells::{Conversion, Normalize, Rounding, instruction_set};
+#[cfg(feature = "app")]
+pub(crate) use error::Fault;
+pub use error::{Error, Place, Result};
+#[cfg(feature = "files")]
+pub(crate) use forms::GIT_LFS;
+pub use forms::{Array, Format, Output, Summary};
 pub use limits::Limits;
-pub use transcode::{Description, Plan, Progress, Source, Target, Transcoder, transcode};
-pub use types::{ByteOrder, CellType, Dimension, ElementType, Labels, Layout, Size, TensorType};
+pub use reason::Reason;
+pub use remedy::Remedy;
+pub use spill::{Spill, SpillError, SpillFile};
+pub use transcode::{
+    Description, Plan, Progress, RowJob, Rows, RowsOutput, Source, Target, Transcoder, transcode,
+};
+#[cfg(feature = "files")]
+pub(crate) use types::Layout;
+pub use types::{ByteOrder, CellType, Dimension, ElementType, Labels, Size, TensorType};

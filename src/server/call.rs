@@ -3,38 +3,40 @@
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use bytes::{Buf, Bytes};
 use futures_util::future::BoxFuture;
+use futures_util::task::AtomicWaker;
+use h2::SendStream;
 use h2::server::SendResponse;
-use h2::{RecvStream, SendStream};
 use http::{HeaderMap, Response};
-use tonic::Status;
 
-use super::{Method, Server};
-use crate::service::{Account, Cause, Part, Refusal, Window};
+use super::method::{Method, Service};
+use super::stall::StallClock;
+use super::state::Server;
+use crate::service::{Account, Cause, EMPTY_MESSAGE, Rank, Refusal, Sender};
 use crate::telemetry::metrics::MethodMetrics;
 
-/// What goes down the stack of layers.
-pub struct Exchange {
-    pub call: Arc<Call>,
-    pub request: http::Request<RecvStream>,
-}
-
-/// What comes back up, once the call is over.
-pub type Outcome = Result<(), Status>;
+/// How a call has ended.
+pub type Outcome = Result<(), Refusal>;
 
 pub struct Call {
     pub server: Arc<Server>,
-    pub method: Method,
+    pub method: &'static Method,
     pub peer: SocketAddr,
+    pub started: Instant,
     pub account: Arc<Account>,
+    pub stall: StallClock,
     reply: Mutex<Reply>,
+    /// Why the call must end, if that was found beneath tonic or outside the call's task.
+    failure: Mutex<Option<Refusal>>,
+    task: AtomicWaker,
 }
 
 enum Reply {
     Unstarted(SendResponse<Charged>),
-    Started(SendStream<Charged>),
+    Started { stream: SendStream<Charged>, has_sent: bool },
 }
 
 /// Reply bytes in h2's hands. They keep the call's memory charged until h2 lets go of them.
@@ -57,51 +59,67 @@ impl Buf for Charged {
     }
 }
 
-pub fn cancelled<T>(_: T) -> Status {
-    Cause::Cancelled.because("the client cancelled the call or closed its connection").into()
-}
-
-impl Exchange {
-    pub fn new(
-        server: Arc<Server>,
-        peer: SocketAddr,
-        request: http::Request<RecvStream>,
-        respond: SendResponse<Charged>,
-    ) -> Self {
-        let method = Method::of(request.uri().path());
-        let account = Arc::new(Account::new(server.budget.clone(), method == Method::HealthCheck));
-        let reply = Mutex::new(Reply::Unstarted(respond));
-        Self { call: Arc::new(Call { server, method, peer, account, reply }), request }
-    }
+pub fn cancelled<T>(_: T) -> Refusal {
+    Cause::Cancelled.because("the client cancelled the call or closed its connection")
 }
 
 impl Call {
-    pub fn metrics(&self) -> &MethodMetrics {
-        self.server.metrics.method(self.method as usize)
-    }
-
-    /// Charges for what the client may send while the server does not read. A stream that stays
-    /// small and never waits is spared this.
-    pub fn charge_window(&self) -> Result<(), Refusal> {
-        if !self.method.streams_requests() {
-            return Ok(());
+    pub fn new(server: Arc<Server>, peer: SocketAddr, path: &str, respond: SendResponse<Charged>) -> Self {
+        let method = Method::of(path);
+        let is_probe = method.service == Service::Health && !method.is_open_ended();
+        Self {
+            method,
+            peer,
+            started: Instant::now(),
+            account: Arc::new(Account::new(
+                server.budget.clone(),
+                if is_probe { Rank::Probe } else { Rank::New },
+            )),
+            stall: StallClock::new(server.config.min_rate),
+            reply: Mutex::new(Reply::Unstarted(respond)),
+            failure: Mutex::new(None),
+            task: AtomicWaker::new(),
+            server,
         }
-        self.account.charge(&[(Part::Window, self.server.config.window_size)])
     }
 
-    /// Ready once the client has gone.
-    pub fn poll_cancelled(&self, cx: &mut Context) -> Poll<Status> {
-        match &mut *self.reply() {
+    pub fn metrics(&self) -> &MethodMetrics {
+        self.server.metrics.method(self.method.index)
+    }
+
+    pub fn max_request(&self) -> u64 {
+        self.method.max_request(self.server.config.max_message_size)
+    }
+
+    /// Whether the client may take its time between two requests.
+    pub fn may_idle(&self) -> bool {
+        self.method.service == Service::Reflection
+    }
+
+    /// Ends the call, from any task. The first reason stands.
+    pub fn fail(&self, refusal: Refusal) {
+        lock(&self.failure).get_or_insert(refusal);
+        self.task.wake();
+    }
+
+    /// Ready once the client has gone, or [`fail`](Self::fail) has been called.
+    pub fn poll_failure(&self, cx: &mut Context) -> Poll<Refusal> {
+        self.task.register(cx.waker());
+        if let Some(refusal) = lock(&self.failure).take() {
+            return Poll::Ready(refusal);
+        }
+        match &mut *lock(&self.reply) {
             Reply::Unstarted(respond) => respond.poll_reset(cx),
-            Reply::Started(stream) => stream.poll_reset(cx),
+            Reply::Started { stream, .. } => stream.poll_reset(cx),
         }
         .map(cancelled)
     }
 
     pub fn send_headers(&self, headers: Response<()>) -> Outcome {
-        let mut reply = self.reply();
+        let mut reply = lock(&self.reply);
         if let Reply::Unstarted(respond) = &mut *reply {
-            *reply = Reply::Started(respond.send_response(headers, false).map_err(cancelled)?);
+            let stream = respond.send_response(headers, false).map_err(cancelled)?;
+            *reply = Reply::Started { stream, has_sent: false };
         }
         Ok(())
     }
@@ -109,30 +127,31 @@ impl Call {
     /// Hands h2 only what the client has room for. So nothing waits in h2 for a client that has
     /// stopped reading, and the status can still go out.
     pub fn poll_send(&self, cx: &mut Context, data: &mut Bytes) -> Poll<Outcome> {
-        let Reply::Started(stream) = &mut *self.reply() else { unreachable!("headers are sent before data") };
+        let Reply::Started { stream, has_sent } = &mut *lock(&self.reply) else {
+            unreachable!("headers are sent before data")
+        };
         while !data.is_empty() {
             stream.reserve_capacity(data.len());
             while stream.capacity() == 0 {
                 ready!(self.poll_more_room(cx, stream))?;
             }
             let bytes = data.split_to(stream.capacity().min(data.len()));
-            self.metrics().sent.inc_by(bytes.len() as u64);
-            stream.send_data(Charged { bytes, _account: self.account.clone() }, false).map_err(cancelled)?;
-            self.account.note_progress();
+            self.send(stream, bytes)?;
+            *has_sent = true;
         }
         Poll::Ready(Ok(()))
     }
 
-    /// Ends the call with these trailers, which are its headers too if it has had none.
-    pub fn send_trailers(&self, trailers: HeaderMap) -> Outcome {
-        match &mut *self.reply() {
-            Reply::Started(stream) => {
+    /// Ends the call with these trailers. If it has had no headers, they go with `status` as those.
+    pub fn send_trailers(&self, status: http::StatusCode, trailers: HeaderMap) -> Outcome {
+        match &mut *lock(&self.reply) {
+            Reply::Started { stream, .. } => {
                 stream.reserve_capacity(0);
                 stream.send_trailers(trailers)
             }
             Reply::Unstarted(respond) => {
                 let mut response = Response::new(());
-                *response.headers_mut() = trailers;
+                (*response.status_mut(), *response.headers_mut()) = (status, trailers);
                 response.headers_mut().insert(http::header::CONTENT_TYPE, tonic::metadata::GRPC_CONTENT_TYPE);
                 respond.send_response(response, true).map(drop)
             }
@@ -140,36 +159,57 @@ impl Call {
         .map_err(cancelled)
     }
 
-    fn poll_more_room(&self, cx: &mut Context, stream: &mut SendStream<Charged>) -> Poll<Outcome> {
-        self.charge_window()?;
-        stream.poll_capacity(cx).map(|room| room.and_then(Result::ok).map(drop).ok_or(()).map_err(cancelled))
+    fn send(&self, stream: &mut SendStream<Charged>, bytes: Bytes) -> Outcome {
+        self.metrics().sent.inc_by(bytes.len() as u64);
+        self.stall.note_moved(bytes.len());
+        stream.send_data(Charged { bytes, _account: self.account.clone() }, false).map_err(cancelled)
     }
 
-    fn reply(&self) -> MutexGuard<'_, Reply> {
-        self.reply.lock().unwrap_or_else(PoisonError::into_inner)
+    fn poll_more_room(&self, cx: &mut Context, stream: &mut SendStream<Charged>) -> Poll<Outcome> {
+        let room = stream.poll_capacity(cx);
+        if room.is_pending() {
+            self.stall.start();
+        }
+        room.map(|room| room.and_then(Result::ok).map(drop).ok_or(()).map_err(cancelled))
     }
 }
 
-impl Window for Call {
-    fn room(&self, wanted: usize) -> BoxFuture<'_, Result<usize, Status>> {
-        /// Less room than this is not worth a message.
-        const LEAST: usize = 1024;
-        let mut at_first = None;
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Sender for Call {
+    fn room(&self, least: usize, wanted: usize) -> BoxFuture<'_, Result<usize, Refusal>> {
+        /// A client may keep back room until it has much to grant, so no more than this is waited for.
+        const SURE: usize = 1024;
+        let (mut seen, mut has_asked) = (None, false);
         Box::pin(std::future::poll_fn(move |cx| {
-            let Reply::Started(stream) = &mut *self.reply() else {
+            let Reply::Started { stream, has_sent } = &mut *lock(&self.reply) else {
                 unreachable!("headers are sent before data")
             };
-            stream.reserve_capacity(wanted);
             loop {
+                stream.reserve_capacity(wanted);
                 let room = stream.capacity();
-                if room >= wanted.min(LEAST) {
-                    return Poll::Ready(Ok(room));
-                } else if room > *at_first.get_or_insert(room) {
-                    // A client that is short of memory grants room for a length, and then for the rest.
-                    return Poll::Ready(Ok(LEAST));
+                if room >= least.min(SURE) {
+                    return Poll::Ready(Ok(room.max(least)));
+                }
+                // A little more room may be the last of a client that has stopped reading. Or the
+                // client is short of memory, and grants room for a length and then for the rest.
+                // Only that one answers an empty message with more.
+                if seen.replace(room).is_some_and(|seen| room > seen) && room >= EMPTY_MESSAGE.len() {
+                    if has_asked || !*has_sent {
+                        return Poll::Ready(Ok(SURE.max(least)));
+                    }
+                    self.send(stream, EMPTY_MESSAGE)?;
+                    (seen, has_asked) = (Some(room - EMPTY_MESSAGE.len()), true);
+                    continue;
                 }
                 ready!(self.poll_more_room(cx, stream))?;
             }
         }))
+    }
+
+    fn fail(&self, refusal: Refusal) {
+        Call::fail(self, refusal);
     }
 }

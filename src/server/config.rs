@@ -8,6 +8,7 @@ use clap::value_parser;
 use tracing::level_filters::LevelFilter;
 
 use crate::service::Budget;
+use crate::spill::{Disk, Settings};
 use crate::telemetry::logs::LogFormat;
 
 /// The largest window and, nearly, the largest message that HTTP/2 and protobuf allow.
@@ -23,6 +24,7 @@ pub struct AdminAddress {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(mut_args(unset_if_empty))]
 pub struct Config {
     /// Address of the gRPC service; port 0 picks a free one
     #[arg(long, env = "TENSORWIRE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:50051")]
@@ -39,6 +41,12 @@ pub struct Config {
     /// Memory held for all calls together
     #[arg(long, env = "TENSORWIRE_MEMORY_BUDGET", value_name = "SIZE", default_value = "256MiB", value_parser = size::<1024, { 1 << 50 }>)]
     pub memory_budget: u64,
+    /// Folder for the temporary files of streams that must hold over a quarter of the memory budget [default: the system's]
+    #[arg(long, env = "TENSORWIRE_SPILL_DIR", value_name = "FOLDER")]
+    pub spill_dir: Option<PathBuf>,
+    /// Those files together; 0 keeps all work in memory
+    #[arg(long, env = "TENSORWIRE_SPILL_BUDGET", value_name = "SIZE", default_value = "8GiB", value_parser = size::<0, { 1 << 60 }>)]
+    pub spill_budget: u64,
     /// HTTP/2 window of each call. A stream uploads at most this per round trip, and holds this much of the budget
     #[arg(long, env = "TENSORWIRE_WINDOW_SIZE", value_name = "SIZE", default_value = "1MiB", value_parser = size::<65536, MAX_WINDOW>)]
     pub window_size: u64,
@@ -49,7 +57,10 @@ pub struct Config {
     #[arg(long, env = "TENSORWIRE_MAX_STREAMS", value_name = "N", default_value = "1024", value_parser = value_parser!(u32).range(1..))]
     pub max_streams: u32,
 
-    /// Ends a call whose client has neither sent nor read for this long
+    /// Bytes a second that a client must send or read while its call waits for it
+    #[arg(long, env = "TENSORWIRE_MIN_RATE", value_name = "SIZE", default_value = "1KiB", value_parser = size::<1, { 1 << 40 }>)]
+    pub min_rate: u64,
+    /// Ends a call whose client is this far behind --min-rate, as one is that has neither sent nor read for this long
     #[arg(long, env = "TENSORWIRE_STALL_TIMEOUT", value_name = "TIME", default_value = "30s", value_parser = timeout)]
     pub stall_timeout: Duration,
     /// Asks a client to reconnect after about this long, so that new replicas get traffic; open calls go on
@@ -81,6 +92,15 @@ pub struct Config {
 }
 
 impl Config {
+    pub(super) fn disk(&self) -> Disk {
+        Disk::new(Settings {
+            folder: self.spill_dir.clone().unwrap_or_else(std::env::temp_dir),
+            folder_name: "the server's --spill-dir".to_owned(),
+            budget: self.spill_budget,
+            share: self.memory_budget / 4,
+        })
+    }
+
     /// Checks the settings against each other.
     pub(super) fn check(&self) -> Result<(), String> {
         let show = |bytes| ByteSize(bytes).display().iec();
@@ -91,7 +111,7 @@ impl Config {
                 show(self.max_message_size)
             ));
         }
-        if Budget::new(self.memory_budget).for_large_calls()
+        if Budget::new(self.memory_budget, self.window_size).for_large_calls()
             < self.window_size + STREAM_BUFFERS.min(self.max_message_size)
         {
             return Err(format!(
@@ -101,6 +121,12 @@ impl Config {
         }
         Ok(())
     }
+}
+
+/// Templates and manifests write an empty variable where they mean none.
+pub fn unset_if_empty(flag: clap::Arg) -> clap::Arg {
+    let is_empty = flag.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    if is_empty { flag.env(None) } else { flag }
 }
 
 fn size<const LEAST: u64, const MOST: u64>(text: &str) -> Result<u64, String> {

@@ -1,27 +1,32 @@
 //! One HTTP/2 connection: its settings, a task for each call, and its graceful end.
 
 use std::error::Error;
+use std::future::poll_fn;
 use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use h2::server::Connection;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{interval, sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
-use tower::{Service, ServiceExt};
+use tower::Service;
 
-use super::call::{Charged, Exchange};
-use super::config::MAX_WINDOW;
+use super::call::{Call, Charged};
+use super::config::{Config, MAX_WINDOW};
 use super::cork::{Corked, uncorking};
-use super::layers::Stack;
-use super::{Config, Server};
+use super::layers::{Exchange, Stack};
+use super::ration::{Ration, Rationed};
+use super::request::{Intake, Requests};
+use super::state::Server;
 
-/// Large frames save system calls, but each connection keeps a buffer of the largest it has had.
-const MAX_FRAME: u32 = 256 << 10;
 /// Reply bytes of one call that may wait for the socket.
 const SEND_BUFFER: usize = 512 << 10;
 const MAX_HEADERS: u32 = 16 << 10;
@@ -32,25 +37,46 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// How long a client may be silent before a finished connection is closed on it.
 const LINGER: Duration = Duration::from_secs(1);
 
+/// Rations that a connection reads before it lets other tasks run.
+const RATIONS_PER_TURN: usize = 8;
+
+/// What a connection may hold beside its calls. The budget does not pay for this.
+#[derive(Clone, Copy)]
+pub struct Buffers {
+    /// The largest frame that is taken.
+    frame: u32,
+    /// Bytes that are gathered for one write, and again within TLS.
+    write: usize,
+}
+
+impl Buffers {
+    /// These save system calls.
+    pub const LARGE: Self = Self { frame: 256 << 10, write: 128 << 10 };
+    pub const SMALL: Self = Self { frame: 16 << 10, write: 16 << 10 };
+}
+
 type Failure = Box<dyn Error + Send + Sync>;
 
-pub async fn serve(
-    server: &Arc<Server>,
-    socket: TcpStream,
-    peer: SocketAddr,
-    tls: Option<TlsAcceptor>,
-    stack: Stack,
-) -> Result<(), Failure> {
+pub struct Peer {
+    pub server: Arc<Server>,
+    pub stack: Stack,
+    pub address: SocketAddr,
+    pub buffers: Buffers,
+}
+
+pub async fn serve(peer: &Peer, socket: TcpStream, tls: Option<TlsAcceptor>) -> Result<(), Failure> {
     socket.set_nodelay(true)?;
     // A client that does not read its socket at all cannot be sent a status. Only closing frees
     // what is queued for it.
     let mut socket = TimeoutWriter::new(socket);
-    socket.set_timeout(Some(server.config.stall_timeout));
+    socket.set_timeout(Some(peer.server.config.stall_timeout));
     let socket = Box::pin(socket);
-    let Some(tls) = tls else { return serve_http2(server, socket, peer, stack).await };
-    let Some(socket) = handshake(server, tls.accept(socket)).await? else { return Ok(()) };
-    let socket = socket.inspect_err(|error| tracing::info!(%peer, %error, "TLS handshake failed"))?;
-    serve_http2(server, socket, peer, stack).await
+    let Some(tls) = tls else { return serve_http2(peer, socket).await };
+    let accept = tls.accept_with(socket, |session| session.set_buffer_limit(Some(peer.buffers.write)));
+    let Some(socket) = handshake(&peer.server, accept).await? else { return Ok(()) };
+    let socket =
+        socket.inspect_err(|error| tracing::info!(peer = %peer.address, %error, "TLS handshake failed"))?;
+    serve_http2(peer, socket).await
 }
 
 /// `None` if the server stops first.
@@ -65,15 +91,10 @@ async fn handshake<T>(server: &Server, step: impl Future<Output = T>) -> Result<
     }
 }
 
-async fn serve_http2(
-    server: &Arc<Server>,
-    socket: impl AsyncRead + AsyncWrite + Unpin,
-    peer: SocketAddr,
-    stack: Stack,
-) -> Result<(), Failure> {
-    let socket = Corked::new(socket);
-    uncorking(&socket, accept_calls(server, &socket, peer, stack)).await?;
-    timeout(server.config.stall_timeout, linger(&socket)).await.ok();
+async fn serve_http2(peer: &Peer, socket: impl AsyncRead + AsyncWrite + Unpin) -> Result<(), Failure> {
+    let socket = Corked::new(socket, peer.buffers.write);
+    uncorking(&socket, accept_calls(peer, &socket)).await?;
+    timeout(peer.server.config.stall_timeout, linger(&socket)).await.ok();
     Ok(())
 }
 
@@ -86,39 +107,56 @@ async fn linger(mut socket: impl AsyncRead + AsyncWrite + Unpin) {
 }
 
 async fn accept_calls(
-    server: &Arc<Server>,
-    socket: impl AsyncRead + AsyncWrite + Unpin,
-    peer: SocketAddr,
-    mut stack: Stack,
+    peer: &Peer,
+    socket: &Corked<impl AsyncRead + AsyncWrite + Unpin>,
 ) -> Result<(), Failure> {
-    let Some(connection) =
-        handshake(server, settings(&server.config).handshake::<_, Charged>(socket)).await?
-    else {
-        return Ok(());
+    let (server, ration) = (&peer.server, Ration::default());
+    let opening = settings(&server.config, peer.buffers).handshake(Rationed::new(socket, &ration));
+    let Some(connection) = handshake(server, opening).await? else { return Ok(()) };
+    let mut calls = Calls {
+        peer,
+        stack: peer.stack.clone(),
+        connection: connection?,
+        ration: &ration,
+        intakes: FuturesUnordered::new(),
+        was_idle: false,
     };
-    let mut connection = connection?;
+    let mut pings = calls.connection.ping_pong().expect("it is taken once");
     // Spread by a tenth either way, so that clients that came together do not all return together.
-    let spread = 0.9 + (RandomState::new().hash_one(peer) % 200) as f64 / 1000.0;
+    let spread = 0.9 + (RandomState::new().hash_one(peer.address) % 200) as f64 / 1000.0;
     let age = sleep(server.config.max_connection_age.mul_f64(spread));
     let mut time_to_go = pin!(server.shutdown.draining.run_until_cancelled(age));
-    let (mut leaving, mut was_idle, mut checks) = (false, false, interval(FAREWELL));
+    let mut silence = pin!(async {
+        let mut was_asked = false;
+        loop {
+            sleep(server.config.stall_timeout).await;
+            // A ping would wait behind a full socket, which has a timeout of its own.
+            if ration.take_heard() || socket.is_backed_up() {
+                was_asked = false;
+            } else if std::mem::replace(&mut was_asked, true) {
+                return;
+            } else {
+                // The last answer must be taken first. Any bytes will do for the next.
+                poll_fn(|cx| pings.poll_pong(cx)).now_or_never();
+                pings.send_ping(h2::Ping::opaque()).ok();
+            }
+        }
+    });
+    let (mut leaving, mut checks) = (false, interval(FAREWELL));
     loop {
         tokio::select! {
             biased;
-            call = connection.accept() => {
-                let Some((request, respond)) = call.transpose()? else { return Ok(()) };
-                was_idle = false;
-                tokio::spawn(stack.ready().await?.call(Exchange::new(server.clone(), peer, request, respond)));
-            }
+            end = poll_fn(|cx| calls.poll_turn(cx)) => return Ok(end?),
+            () = &mut silence => return Err("the peer is silent, and does not answer a ping".into()),
             _ = &mut time_to_go, if !leaving => {
-                connection.graceful_shutdown();
+                calls.connection.graceful_shutdown();
                 leaving = true;
                 checks.reset();
             }
             // h2 waits for an answer to its GOAWAY, which a dead or idle client does not give.
             _ = checks.tick(), if leaving => {
-                let idle = !connection.has_streams();
-                if std::mem::replace(&mut was_idle, idle) && idle {
+                let idle = !calls.connection.has_streams();
+                if std::mem::replace(&mut calls.was_idle, idle) && idle {
                     return Ok(());
                 }
             }
@@ -126,7 +164,47 @@ async fn accept_calls(
     }
 }
 
-fn settings(config: &Config) -> h2::server::Builder {
+struct Calls<'a, S> {
+    peer: &'a Peer,
+    stack: Stack,
+    connection: Connection<S, Charged>,
+    ration: &'a Ration,
+    intakes: FuturesUnordered<Intake>,
+    /// No call has been open or begun since this was set.
+    was_idle: bool,
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Calls<'_, S> {
+    /// Reads a ration at a time, and hands out all of each before the next. Ready at the end.
+    fn poll_turn(&mut self, cx: &mut Context) -> Poll<Result<(), h2::Error>> {
+        let Peer { server, address, .. } = self.peer;
+        for _ in 0..RATIONS_PER_TURN {
+            self.ration.renew();
+            while let Poll::Ready(call) = self.connection.poll_accept(cx) {
+                let Some((request, respond)) = call.transpose()? else { return Poll::Ready(Ok(())) };
+                let (head, stream) = request.into_parts();
+                let call = Arc::new(Call::new(server.clone(), *address, head.uri.path(), respond));
+                let (requests, mut intake) = Requests::new(call.clone(), stream);
+                // Most small calls have arrived whole by now.
+                if (&mut intake).now_or_never().is_none() {
+                    self.intakes.push(intake);
+                }
+                // The stack is always ready: a call that does not fit is refused, not held back.
+                tokio::spawn(self.stack.call(Exchange { call, head, requests }));
+                self.was_idle = false;
+            }
+            while let Poll::Ready(Some(())) = self.intakes.poll_next_unpin(cx) {}
+            server.resident.look();
+            if !self.ration.is_spent() {
+                return Poll::Pending;
+            }
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
+
+fn settings(config: &Config, buffers: Buffers) -> h2::server::Builder {
     let streams = config.max_streams as usize;
     let mut settings = h2::server::Builder::new();
     settings
@@ -134,7 +212,9 @@ fn settings(config: &Config) -> h2::server::Builder {
         // Room for every stream's window, so that stalled calls cannot starve the others. The
         // budget bounds what is held, since a call that it does not cover is reset.
         .initial_connection_window_size((config.window_size * streams as u64).min(MAX_WINDOW) as u32)
-        .max_frame_size(MAX_FRAME)
+        .max_frame_size(buffers.frame)
+        // Small frames do not wait in h2, and a client that sends many does no wrong.
+        .data_frame_budget(usize::MAX / 2)
         .max_send_buffer_size(SEND_BUFFER)
         .max_header_list_size(MAX_HEADERS)
         .max_concurrent_streams(config.max_streams)

@@ -8,20 +8,24 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-/// Bytes that may be held back. A write that does not fit goes out uncopied, behind those held.
-const CAPACITY: usize = 128 << 10;
-
 /// A socket whose `flush` does nothing. It is written to within [`uncorking`].
 pub struct Corked<S>(Mutex<Inner<S>>);
 
 struct Inner<S> {
     socket: S,
     held: Vec<u8>,
+    capacity: usize,
 }
 
 impl<S> Corked<S> {
-    pub fn new(socket: S) -> Self {
-        Self(Mutex::new(Inner { socket, held: Vec::new() }))
+    /// Up to `capacity` bytes are held back. A write that does not fit goes out uncopied, behind them.
+    pub fn new(socket: S, capacity: usize) -> Self {
+        Self(Mutex::new(Inner { socket, held: Vec::new(), capacity }))
+    }
+
+    /// Whether bytes are still held from an earlier turn, for a socket that was full.
+    pub fn is_backed_up(&self) -> bool {
+        !self.inner().held.is_empty()
     }
 
     fn inner(&self) -> MutexGuard<'_, Inner<S>> {
@@ -73,7 +77,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for &Corked<S> {
     ) -> Poll<io::Result<usize>> {
         let mut inner = self.inner();
         let len: usize = slices.iter().map(|slice| slice.len()).sum();
-        while inner.held.len() + len > CAPACITY {
+        while inner.held.len() + len > inner.capacity {
             if let written @ 1.. = ready!(inner.poll_write_behind(cx, slices))? {
                 return Poll::Ready(Ok(written));
             }

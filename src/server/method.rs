@@ -1,103 +1,114 @@
-//! The methods that the server knows, and how each is treated.
+//! The methods that the server knows, read from the descriptors, and how each is treated.
 
-use crate::service::SERVICE_NAME;
+use std::sync::LazyLock;
+
+use prost::Message;
+use prost_types::FileDescriptorSet;
+
+use crate::service::{Cause, Refusal, SERVICE_NAME, proto};
+
+/// The descriptors of all services.
+pub const DESCRIPTORS: [&[u8]; 4] = [
+    proto::DESCRIPTORS,
+    tonic_health::pb::FILE_DESCRIPTOR_SET,
+    tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET,
+    tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
+];
+
+/// Health and reflection requests hold a name or two.
+const MAX_PLAIN_MESSAGE: u64 = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Method {
-    Encode,
-    Decode,
-    EncodeStream,
-    DecodeStream,
-    EncodeBatch,
-    DecodeBatch,
-    Convert,
-    Inspect,
-    HealthCheck,
-    HealthWatch,
+pub enum Service {
+    /// Carries tensors. The others are not traced, and take only small messages.
+    Codec,
+    Health,
     Reflection,
-    /// Any other path. It is the client's text, so it goes in no log or metric.
     Unknown,
 }
 
-use Method::*;
+pub struct Method {
+    /// Its place in [`all`](Self::all).
+    pub index: usize,
+    pub service: Service,
+    /// `package.Service/Method`.
+    pub full_name: String,
+    pub name: String,
+    pub streams_requests: bool,
+    pub streams_replies: bool,
+}
 
-const HEALTH: &str = "grpc.health.v1.Health";
-const REFLECTION: &str = "grpc.reflection.v1.ServerReflection";
+static METHODS: LazyLock<Vec<Method>> = LazyLock::new(|| {
+    let decode = |set| FileDescriptorSet::decode(set).expect("the descriptors are generated").file;
+    let mut methods = Vec::new();
+    for file in DESCRIPTORS.into_iter().flat_map(decode) {
+        for service in &file.service {
+            let service_name = format!("{}.{}", file.package(), service.name());
+            for method in &service.method {
+                methods.push(Method {
+                    index: methods.len(),
+                    service: match service_name.as_str() {
+                        SERVICE_NAME => Service::Codec,
+                        tonic_health::pb::health_server::SERVICE_NAME => Service::Health,
+                        _ => Service::Reflection,
+                    },
+                    full_name: format!("{service_name}/{}", method.name()),
+                    name: method.name().to_owned(),
+                    streams_requests: method.client_streaming(),
+                    streams_replies: method.server_streaming(),
+                });
+            }
+        }
+    }
+    // Any other path is the client's text, so it goes in no log or metric.
+    methods.push(Method {
+        index: methods.len(),
+        service: Service::Unknown,
+        full_name: String::new(),
+        name: "unknown".to_owned(),
+        streams_requests: true,
+        streams_replies: false,
+    });
+    methods
+});
 
 impl Method {
-    /// In the order of their discriminants.
-    pub const ALL: [Self; 12] = [
-        Encode,
-        Decode,
-        EncodeStream,
-        DecodeStream,
-        EncodeBatch,
-        DecodeBatch,
-        Convert,
-        Inspect,
-        HealthCheck,
-        HealthWatch,
-        Reflection,
-        Unknown,
-    ];
+    pub fn all() -> &'static [Self] {
+        &METHODS
+    }
 
-    pub fn of(path: &str) -> Self {
-        let Some((service, name)) = path.strip_prefix('/').and_then(|path| path.split_once('/')) else {
-            return Unknown;
+    pub fn of(path: &str) -> &'static Self {
+        let (unknown, known) = METHODS.split_last().expect("the last is for unknown paths");
+        let name = path.strip_prefix('/');
+        known.iter().find(|method| Some(method.full_name.as_str()) == name).unwrap_or(unknown)
+    }
+
+    pub fn is_codec(&self) -> bool {
+        self.service == Service::Codec
+    }
+
+    /// Whether it lasts for as long as its client likes: a health watch, or reflection.
+    pub fn is_open_ended(&self) -> bool {
+        self.streams_replies && !self.is_codec()
+    }
+
+    /// The largest request, given `--max-message-size`.
+    pub fn max_request(&self, max_message: u64) -> u64 {
+        if self.is_codec() { max_message } else { MAX_PLAIN_MESSAGE }
+    }
+
+    pub fn request_too_large(&self, size: &str, limit: u64) -> Refusal {
+        let way_out = if self.streams_requests || !self.is_codec() {
+            "send smaller chunks".to_owned()
+        } else if self.name.ends_with("Rows") {
+            "send fewer rows".to_owned()
+        } else if let Some(single) = self.name.strip_suffix("Batch") {
+            format!("send smaller batches, or use {single}Stream")
+        } else {
+            format!("use {}Stream", self.name)
         };
-        let service =
-            if service == "grpc.reflection.v1alpha.ServerReflection" { REFLECTION } else { service };
-        Self::ALL
-            .into_iter()
-            .find(|method| method.name() == name && method.service() == service)
-            .unwrap_or(Unknown)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Encode => "Encode",
-            Decode => "Decode",
-            EncodeStream => "EncodeStream",
-            DecodeStream => "DecodeStream",
-            EncodeBatch => "EncodeBatch",
-            DecodeBatch => "DecodeBatch",
-            Convert => "Convert",
-            Inspect => "Inspect",
-            HealthCheck => "Check",
-            HealthWatch => "Watch",
-            Reflection => "ServerReflectionInfo",
-            Unknown => "unknown",
-        }
-    }
-
-    pub fn service(self) -> &'static str {
-        match self {
-            HealthCheck | HealthWatch => HEALTH,
-            Reflection => REFLECTION,
-            Unknown => "unknown",
-            _ => SERVICE_NAME,
-        }
-    }
-
-    /// Whether the server reads requests only as fast as it gets rid of replies.
-    pub fn streams_requests(self) -> bool {
-        matches!(self, EncodeStream | DecodeStream | Inspect | Reflection)
-    }
-
-    /// Whether it carries tensors. The others are not traced, and take only small messages.
-    pub fn is_codec(self) -> bool {
-        !matches!(self, HealthCheck | HealthWatch | Reflection | Unknown)
-    }
-
-    /// What to do with a request that is too large for one message.
-    pub fn way_out(self) -> &'static str {
-        match self {
-            Encode => "use EncodeStream",
-            Decode => "use DecodeStream",
-            EncodeBatch => "send smaller batches, or use EncodeStream",
-            DecodeBatch => "send smaller batches, or use DecodeStream",
-            Convert => "use DecodeStream and EncodeStream",
-            _ => "send smaller chunks",
-        }
+        Cause::RequestTooLarge.because(format!(
+            "the request is too large: it takes {size} bytes, and the limit is {limit}; {way_out}"
+        ))
     }
 }

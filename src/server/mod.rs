@@ -9,28 +9,43 @@ mod call;
 mod config;
 mod connection;
 mod cork;
-mod inbound;
-mod inflate;
+mod descriptors;
+mod health;
 mod layers;
 mod listener;
 mod method;
+mod ration;
+mod reflection;
+mod request;
+mod resident;
 mod shutdown;
+mod stall;
+mod state;
 mod tls;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
-pub use self::config::{AdminAddress, Config};
+pub use self::config::{AdminAddress, Config, unset_if_empty};
+use self::descriptors::Caps;
 use self::method::Method;
+use self::resident::Resident;
 use self::shutdown::Shutdown;
+use self::state::Server;
+use self::tls::Tls;
 use crate::codec::CellType;
-use crate::codec::cells::Level;
 use crate::service::Budget;
 use crate::telemetry::logs;
 use crate::telemetry::metrics::Metrics;
 use crate::telemetry::traces::Traces;
+
+/// Connections that may wait to be accepted. With the usual 128, a fleet that starts at once is reset.
+const BACKLOG: i32 = 4096;
+/// A thread that has stood in for a blocked one gives up its free memory when it ends.
+const SPARE_THREADS_STAY: Duration = Duration::from_secs(2);
 
 /// Why the server did not start. Each message names the setting.
 #[derive(Debug, thiserror::Error)]
@@ -41,15 +56,6 @@ pub enum StartError {
     Io(String, std::io::Error),
 }
 
-/// What all connections and calls share.
-struct Server {
-    config: Config,
-    budget: Arc<Budget>,
-    metrics: Metrics,
-    traces: Option<Traces>,
-    shutdown: Shutdown,
-}
-
 /// Serves until SIGTERM or SIGINT, and then drains.
 pub fn run(config: Config) -> Result<(), StartError> {
     config.check().map_err(StartError::Setting)?;
@@ -58,6 +64,7 @@ pub fn run(config: Config) -> Result<(), StartError> {
     if let Some(threads) = config.threads {
         runtime.worker_threads(threads.into());
     }
+    runtime.on_thread_park(Resident::tidy_thread).thread_keep_alive(SPARE_THREADS_STAY);
     let runtime =
         runtime.enable_all().build().map_err(|error| StartError::Io("--threads".to_owned(), error))?;
     let outcome = runtime.block_on(serve(config));
@@ -66,35 +73,60 @@ pub fn run(config: Config) -> Result<(), StartError> {
 }
 
 async fn serve(config: Config) -> Result<(), StartError> {
-    let tls = tls::acceptor(&config).map_err(StartError::Setting)?;
-    let traces = Traces::from_env().map_err(StartError::Setting)?;
+    let tls = Tls::load(&config).map_err(StartError::Setting)?.map(Arc::new);
+    let caps = Caps::fit(config.max_connections).map_err(StartError::Setting)?;
     let signal = shutdown::signal().map_err(|error| StartError::Io("catching signals".to_owned(), error))?;
     let (grpc, grpc_address) = bind("--listen", &config.listen).await?;
     let (admin, admin_address) = bind("--admin-listen", &config.admin.admin_listen).await?;
 
-    let (reporter, health) = tonic_health::server::health_reporter();
+    // Programs read the addresses from the first line, so it comes before any warning.
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(grpc = %grpc_address, admin = %admin_address, simd = crate::codec::instruction_set(), version, "listening");
+    if caps.grpc < config.max_connections as usize {
+        tracing::warn!(
+            connections = caps.grpc,
+            "--max-connections is lowered to fit the limit on open files"
+        );
+    }
+
+    let disk = config.disk();
+    // Most work needs no file, so the server is of use all the same.
+    if config.spill_budget > 0
+        && let Err(error) = disk.open(0)
+    {
+        tracing::warn!(%error, "--spill-dir cannot be written, so work that does not fit in memory is refused");
+    }
+
+    let budget = Arc::new(Budget::new(config.memory_budget, config.window_size));
+    let methods: Vec<_> = Method::all().iter().map(|method| method.name.as_str()).collect();
     let server = Arc::new(Server {
-        budget: Arc::new(Budget::new(config.memory_budget)),
+        resident: Arc::new(Resident::new(budget.clone(), config.memory_budget)),
+        budget,
+        disk,
         metrics: Metrics::new(
-            &Method::ALL.map(Method::name),
+            &methods,
             &CellType::ALL.map(CellType::name),
             config.memory_budget,
+            config.spill_budget,
         ),
-        traces,
-        shutdown: Shutdown::ready(reporter).await,
+        traces: Traces::from_env(),
+        shutdown: Shutdown::default(),
         config,
     });
-    let connections = TaskTracker::new();
+    let (stack, connections) = (layers::stack(&server), TaskTracker::new());
     connections.spawn(listener::accept(
         server.clone(),
         grpc,
-        tls,
-        layers::stack(&server, health),
+        tls.clone(),
+        stack,
+        caps.grpc,
         connections.clone(),
     ));
-    tokio::spawn(admin::serve(server.clone(), admin));
-    let version = env!("CARGO_PKG_VERSION");
-    tracing::info!(grpc = %grpc_address, admin = %admin_address, simd = Level::best().name(), version, "listening");
+    tokio::spawn(admin::serve(server.clone(), admin, caps.admin));
+    tokio::spawn(server.resident.clone().release_when_idle());
+    if let Some(tls) = tls {
+        tokio::spawn(tls.follow());
+    }
 
     signal.await;
     server.shutdown.drain(&server.config, &connections).await;
@@ -106,6 +138,7 @@ async fn serve(config: Config) -> Result<(), StartError> {
 async fn bind(flag: &str, address: &str) -> Result<(TcpListener, std::net::SocketAddr), StartError> {
     let failed = |error| StartError::Io(format!("{flag} {address}"), error);
     let listener = TcpListener::bind(address).await.map_err(failed)?;
+    socket2::SockRef::from(&listener).listen(BACKLOG).map_err(failed)?;
     let local = listener.local_addr().map_err(failed)?;
     Ok((listener, local))
 }

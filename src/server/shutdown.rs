@@ -1,24 +1,21 @@
 //! Readiness, and the steps from a signal to the exit.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tonic_health::ServingStatus;
-use tonic_health::server::HealthReporter;
 
-use super::Config;
-use crate::service::SERVICE_NAME;
+use super::config::Config;
 
 /// Time for the calls that are cut off to send their status.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
+#[derive(Default)]
 pub struct Shutdown {
-    reporter: HealthReporter,
-    ready: AtomicBool,
+    /// Probes are told to send no more traffic.
+    pub unready: CancellationToken,
     /// No new connections are taken, and open ones are asked to leave.
     pub draining: CancellationToken,
     /// Calls that are still open are ended.
@@ -26,21 +23,14 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    pub async fn ready(reporter: HealthReporter) -> Self {
-        let (ready, draining, stopping) = Default::default();
-        let shutdown = Self { reporter, ready, draining, stopping };
-        shutdown.report(ServingStatus::Serving).await;
-        shutdown
-    }
-
     pub fn is_ready(&self) -> bool {
-        self.ready.load(Relaxed)
+        !self.unready.is_cancelled()
     }
 
     /// Returns when all `connections` have closed, or their time is up.
     pub async fn drain(&self, config: &Config, connections: &TaskTracker) {
         tracing::info!("draining");
-        self.report(ServingStatus::NotServing).await;
+        self.unready.cancel();
         sleep(config.drain_delay).await;
         self.draining.cancel();
         connections.close();
@@ -50,17 +40,12 @@ impl Shutdown {
             timeout(LAST_WORDS, connections.wait()).await.ok();
         }
     }
-
-    async fn report(&self, status: ServingStatus) {
-        self.ready.store(status == ServingStatus::Serving, Relaxed);
-        for service in ["", SERVICE_NAME] {
-            self.reporter.set_service_status(service, status).await;
-        }
-    }
 }
 
 /// Resolves on SIGTERM or SIGINT. They are caught from this call on, not from the first poll.
 pub fn signal() -> std::io::Result<impl Future<Output = ()>> {
+    // SIGHUP stays caught, and is ignored: those who send it want the TLS files read again, as they are anyway.
+    drop(unix::signal(SignalKind::hangup())?);
     let (mut terminate, mut interrupt) =
         (unix::signal(SignalKind::terminate())?, unix::signal(SignalKind::interrupt())?);
     Ok(async move {

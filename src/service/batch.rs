@@ -14,6 +14,9 @@ pub type Item<Reply> = Result<Reply, ItemError>;
 
 /// Items between two looks at the clock and the budget, unless they are large.
 const GROUP: usize = 16;
+/// The work that failed items may cost, in messages of the largest size. An item of a few bytes can
+/// read as much as one, and write another, before it turns out too large.
+const MAX_WASTE: u64 = 6;
 
 pub async fn answer<J: Job, R: Message>(
     mut context: Context,
@@ -21,33 +24,39 @@ pub async fn answer<J: Job, R: Message>(
     wrap: impl Fn(Item<J::Reply>) -> R,
 ) -> Result<Vec<R>, Refusal> {
     context.finished = (jobs.len() * size_of::<R>()) as u64;
-    context.charge_result(0)?;
+    context.charge_result(0).await?;
     let mut results = Vec::with_capacity(jobs.len());
     let (mut total, mut charged, mut since) = (0, context.finished, Instant::now());
+    let mut wasted = 0;
     for job in jobs {
+        let work_before = context.work;
         let (item, held, len) = match unary::complete(&mut context, job).await {
             Ok(Done { reply, held, len }) => (Ok(reply), held, len),
             // That is no fault of the item, and the client must get RetryInfo.
-            Err(refusal) if refusal.is(Reason::Overloaded) => return Err(refusal),
+            Err(refusal) if refusal.is(Reason::MemoryBusy) => return Err(refusal),
             Err(refusal) => {
+                context.check_work().map_err(|refusal| refusal.with_way_out(J::STREAMS))?;
+                wasted += context.work - work_before;
                 let error = ItemError::from(refusal);
-                let (held, len) = (error.message.capacity() + error.reason.capacity(), error.encoded_len());
-                (Err(error), held as u64, len as u64)
+                let (held, len) = (error.held(), error.encoded_len());
+                (Err(error), held, len as u64)
             }
         };
         results.push(wrap(item));
         context.finished += held;
         total += framed(framed(len));
-        if total > context.max_message {
+        if total > context.max_message || wasted > MAX_WASTE * context.max_message {
+            let what =
+                if total > context.max_message { "the reply passes" } else { "failed items have passed" };
             return Err(Cause::ReplyTooLarge.because(format!(
-                "the reply passes the limit of {} bytes at item {}; send smaller batches, or use {}",
+                "{what} the limit of {} bytes at item {}; send smaller batches, or use {}",
                 context.max_message,
                 results.len() - 1,
                 J::STREAMS,
             )));
         }
         if results.len() % GROUP == 0 || context.finished - charged > context.step() {
-            context.charge_result(0)?;
+            context.charge_result(0).await?;
             context.pace(since).await;
             (charged, since) = (context.finished, Instant::now());
         }

@@ -1,19 +1,23 @@
 //! Runs the codec in short steps, so that other calls on the same thread get their turn.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Account, Part, Refusal};
-use crate::codec::{Description, Fault, Limits, Output, Plan, Progress, Result, Transcoder};
+use super::account::{Account, Part};
+use super::status::{Cause, Refusal};
+use super::turn::Turn;
+use crate::codec::{Description, Fault, Limits, Output, Plan, Progress, Result, Spill, Transcoder};
 
 /// Bytes per step: some tens of microseconds of work for text, and a few for binary.
 const STEP: u64 = 64 << 10;
-/// How long a call works before it lets others run.
-const TURN: Duration = Duration::from_micros(150);
 /// Labels per step.
 pub const LABEL_RUN: usize = 2048;
 /// The codec's fixed buffers, which only work of more than one step fills.
 pub const SCRATCH: u64 = 96 << 10;
+
+/// The work that one call may do, in messages of the largest size. Packing bits reads 64 bytes for
+/// each that it writes, and a view or `drop_zeros` can leave still less to show for the work.
+const MAX_WORK: u64 = 64;
 
 /// One call's account and turn.
 pub struct Context {
@@ -21,12 +25,19 @@ pub struct Context {
     pub max_message: u64,
     /// What the finished items of a batch hold.
     pub finished: u64,
-    worked: Duration,
+    /// About how many bytes the codec has read or written for this call.
+    pub work: u64,
+    spill: Option<Arc<dyn Spill>>,
+    turn: Turn,
 }
 
 impl Context {
     pub fn new(account: Arc<Account>, max_message: u64) -> Self {
-        Self { account, max_message, finished: 0, worked: Duration::ZERO }
+        Self { account, max_message, finished: 0, work: 0, spill: None, turn: Turn::default() }
+    }
+
+    pub fn with_spill(self, spill: Option<Arc<dyn Spill>>) -> Self {
+        Self { spill, ..self }
     }
 
     pub fn step(&self) -> u64 {
@@ -34,20 +45,36 @@ impl Context {
     }
 
     pub fn transcoder(&self, plan: Plan, max_output: u64) -> Result<Transcoder> {
-        Transcoder::try_new(
-            plan,
-            Limits { max_output, step: self.step() as usize, meter: Some(self.account.clone()) },
-        )
+        Transcoder::try_new(plan, self.limits().with_max_output(max_output))
+    }
+
+    /// For a stream, whose result has no limit, and which alone may need a temporary file.
+    pub fn unbounded_transcoder(&self, plan: Plan) -> Result<Transcoder> {
+        Transcoder::try_new(plan, self.spill.iter().cloned().fold(self.limits(), Limits::with_spill))
+    }
+
+    fn limits(&self) -> Limits {
+        Limits::default().with_step(self.step() as usize).with_meter(self.account.clone())
     }
 
     /// Counts the time `since` a step began, and yields if the call's turn is over.
     pub async fn pace(&mut self, since: Instant) {
-        self.worked += since.elapsed();
-        if self.worked > TURN {
-            self.worked = Duration::ZERO;
-            self.account.note_progress();
-            tokio::task::yield_now().await;
+        self.turn.pace(since).await;
+    }
+
+    /// Counts a step of the codec, and fails if that is too many for one call.
+    pub fn count_step(&mut self) -> Result<(), Refusal> {
+        self.work += self.step();
+        self.check_work()
+    }
+
+    pub fn check_work(&self) -> Result<(), Refusal> {
+        let limit = MAX_WORK * self.max_message;
+        if self.work > limit {
+            return Err(Cause::ReplyTooLarge
+                .because(format!("the work passes the limit of {limit} bytes for a call")));
         }
+        Ok(())
     }
 
     pub async fn push_labels(&mut self, transcoder: &mut Transcoder, labels: Vec<String>) -> Result<()> {
@@ -62,8 +89,8 @@ impl Context {
     }
 
     /// Charges for a result that takes `bytes`.
-    pub fn charge_result(&self, bytes: u64) -> Result<(), Refusal> {
-        self.account.charge(&[(Part::Result, self.finished + bytes)])
+    pub async fn charge_result(&self, bytes: u64) -> Result<(), Refusal> {
+        self.account.charge_patiently(&[(Part::Result, self.finished + bytes)]).await
     }
 
     pub fn count_cells(&self, transcoder: &Transcoder) {
@@ -80,6 +107,7 @@ impl Context {
         let mut out = Output::default();
         let mut since = None;
         while transcoder.finish(&mut input, &mut out)? == Progress::Paused {
+            self.count_step()?;
             let len = out.bytes.len() as u64;
             let needed = len + (out.labels.text_len() + 2 * out.labels.len()) as u64;
             if needed > limit {
@@ -90,7 +118,7 @@ impl Context {
                 None if len + 2 * STEP <= out.bytes.capacity() as u64 => out.bytes.capacity() as u64,
                 None => (2 * len).max(input.len() as u64).min(limit) + 2 * STEP,
             };
-            self.charge_result(capacity + 2 * out.labels.allocated() as u64 + SCRATCH)?;
+            self.charge_result(capacity + 2 * out.labels.allocated() as u64 + SCRATCH).await?;
             out.bytes.reserve_exact((capacity - len) as usize);
             self.pace(since.unwrap_or_else(Instant::now)).await;
             since = Some(Instant::now());

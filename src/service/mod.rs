@@ -1,13 +1,18 @@
 //! The gRPC service: messages to plans, and plans to replies, within a call's share of memory.
 
 mod account;
+mod advice;
 mod batch;
 mod budget;
+mod enums;
 mod job;
+mod known_types;
 mod plan;
 pub mod proto;
+mod rows;
 mod status;
 mod stream;
+mod turn;
 mod unary;
 mod weight;
 mod wire;
@@ -16,33 +21,43 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/server/tensorwire.v1.rs"));
 }
 
+use std::sync::Arc;
+
 use futures_util::stream::BoxStream;
 use tonic::{Request, Response, Status, Streaming};
 
-pub use self::account::{Account, Part};
-pub use self::budget::Budget;
+pub use self::account::{Account, FLAT_MESSAGE, NARROW_MESSAGE, Part};
+pub use self::budget::{Budget, Rank};
 use self::generated::codec_service_server::CodecService;
 pub use self::generated::codec_service_server::{CodecServiceServer, SERVICE_NAME};
 use self::job::Context;
 use self::proto::*;
-pub use self::status::{Cause, Refusal, reason_of};
-pub use self::stream::Window;
+pub use self::status::{Cause, Refusal};
+pub use self::stream::Sender;
+pub use self::turn::Turn;
+pub use self::wire::{EMPTY_MESSAGE, hand_over};
+use crate::codec::Spill;
 
-/// Serves the calls. Each must run within [`Account::scope`], and a stream must have an
-/// `Arc<dyn Window>` among its extensions.
+/// Serves the calls. Each must run within [`Account::scope`] and get its messages by [`hand_over`], and a stream must have an
+/// `Arc<dyn Sender>` among its extensions.
 pub struct Codec {
     max_message: u64,
+    spill: Option<Arc<dyn Spill>>,
 }
 
 impl Codec {
     /// The service, with tonic's own size limit lifted: the server enforces one before tonic
     /// reserves any memory.
-    pub fn server(max_message: u64) -> CodecServiceServer<Self> {
-        CodecServiceServer::new(Self { max_message }).max_decoding_message_size(usize::MAX)
+    pub fn server(max_message: u64, spill: Option<Arc<dyn Spill>>) -> CodecServiceServer<Self> {
+        CodecServiceServer::new(Self { max_message, spill }).max_decoding_message_size(usize::MAX)
     }
 
     fn context(&self) -> Context {
         Context::new(Account::current(), self.max_message)
+    }
+
+    fn stream_context(&self) -> Context {
+        self.context().with_spill(self.spill.clone())
     }
 }
 
@@ -52,6 +67,7 @@ type Reply<T> = Result<Response<T>, Status>;
 impl CodecService for Codec {
     type EncodeStreamStream = BoxStream<'static, Result<EncodeStreamResponse, Status>>;
     type DecodeStreamStream = BoxStream<'static, Result<DecodeStreamResponse, Status>>;
+    type ConvertStreamStream = BoxStream<'static, Result<ConvertStreamResponse, Status>>;
 
     async fn encode(&self, request: Request<EncodeRequest>) -> Reply<EncodeResponse> {
         unary::answer(self.context(), request.into_inner()).await
@@ -83,21 +99,36 @@ impl CodecService for Codec {
         Ok(Response::new(DecodeBatchResponse { results }))
     }
 
+    async fn encode_rows(&self, request: Request<EncodeRowsRequest>) -> Reply<EncodeRowsResponse> {
+        unary::answer(self.context(), request.into_inner()).await
+    }
+
+    async fn decode_rows(&self, request: Request<DecodeRowsRequest>) -> Reply<DecodeRowsResponse> {
+        unary::answer(self.context(), request.into_inner()).await
+    }
+
+    async fn convert_stream(
+        &self,
+        request: Request<Streaming<ConvertStreamRequest>>,
+    ) -> Reply<Self::ConvertStreamStream> {
+        stream::convert(self.stream_context(), request).await.map(Response::new)
+    }
+
     async fn encode_stream(
         &self,
         request: Request<Streaming<EncodeStreamRequest>>,
     ) -> Reply<Self::EncodeStreamStream> {
-        stream::encode(self.context(), request).await.map(Response::new)
+        stream::encode(self.stream_context(), request).await.map(Response::new)
     }
 
     async fn decode_stream(
         &self,
         request: Request<Streaming<DecodeStreamRequest>>,
     ) -> Reply<Self::DecodeStreamStream> {
-        stream::decode(self.context(), request).await.map(Response::new)
+        stream::decode(self.stream_context(), request).await.map(Response::new)
     }
 
     async fn inspect(&self, request: Request<Streaming<InspectRequest>>) -> Reply<InspectResponse> {
-        stream::inspect(self.context(), request.into_inner()).await.map(Response::new)
+        stream::inspect(self.stream_context(), request.into_inner()).await.map(Response::new)
     }
 }

@@ -2,92 +2,87 @@
 
 use std::mem::take;
 
-use super::proto;
+use super::{enums, known_types, proto};
 use crate::codec::{
-    Array, CellType, Conversion, Description, Dimension, ElementType, Error, Fault, Format, Layout, Place,
-    Plan, Result, Rounding, Source, Target, TensorType, View,
+    Array, Conversion, Description, Dimension, ElementType, Error, Fault, Format, Layout, Place, Plan,
+    Result, Source, Target, TensorType,
 };
 
 pub fn invalid(field: &'static str, problem: &'static str) -> Error {
-    Fault::Request(problem).in_field(field)
-}
-
-/// The API numbers each enum's values from 1, in the order of `values`.
-fn choice<T: Copy>(field: &'static str, number: i32, values: &[T]) -> Result<Option<T>> {
-    if number == 0 {
-        return Ok(None);
-    }
-    let value = usize::try_from(number).ok().and_then(|number| values.get(number - 1));
-    value.map(|&value| Some(value)).ok_or_else(|| invalid(field, "this server does not know the value"))
+    Fault::Invalid(problem).in_field(field)
 }
 
 fn format(field: &'static str, number: i32) -> Result<Format> {
-    Ok(choice(field, number, &Format::ALL)?.unwrap_or(Format::Binary))
+    Ok(enums::format(field, number)?.unwrap_or(Format::Binary))
 }
 
 fn tensor_type(text: &str) -> Result<Option<TensorType>> {
-    (!text.is_empty())
-        .then(|| text.parse().map_err(|error: Error| error.or_at(Place::Field("type"))))
-        .transpose()
+    let parse = || known_types::parse(text).map_err(|error| error.or_at(Place::Field("type")));
+    (!text.is_empty()).then(parse).transpose()
 }
 
 fn conversion(given: Option<proto::Conversion>) -> Result<Conversion> {
-    let proto::Conversion { rounding, saturate, scale, reject_non_finite } = given.unwrap_or_default();
-    let rounding =
-        choice("rounding", rounding, &[Rounding::NearestEven, Rounding::TowardZero, Rounding::Exact])?;
-    Ok(Conversion { rounding: rounding.unwrap_or_default(), saturate, scale, reject_non_finite })
+    let given = given.unwrap_or_default();
+    Ok(Conversion::default()
+        .with_rounding(enums::rounding("rounding", given.rounding)?.unwrap_or_default())
+        .with_saturate(given.saturate)
+        .with_scale(given.scale)
+        .with_reject_non_finite(given.reject_non_finite)
+        .with_reinterpret(given.reinterpret)
+        .with_truncate(given.truncate)
+        .with_normalize(enums::normalize("normalize", given.normalize)?)
+        .with_drop_zeros(given.drop_zeros))
 }
 
-/// Takes the names out of `tensor`, and leaves its elements and labels.
-pub fn encode(request: &proto::EncodeRequest, tensor: &mut proto::Tensor, streamed: bool) -> Result<Plan> {
+/// Takes the names out of `tensor`, and leaves its elements and labels. A `header` has no elements.
+pub fn encode(request: &proto::EncodeRequest, tensor: &mut proto::Tensor, header: bool) -> Result<Plan> {
     let has_view = tensor.byte_offset != 0 || !tensor.byte_strides.is_empty();
-    if streamed && (has_view || !tensor.data.is_empty() || !tensor.values.is_empty()) {
-        return Err(invalid("header", "must have no data, values or view; the elements go in chunks"));
+    if header && (has_view || !tensor.data.is_empty() || !tensor.values.is_empty()) {
+        return Err(invalid("header", "must have no data, values or view; the elements go beside it"));
     }
     if !tensor.values.is_empty() && (has_view || !tensor.data.is_empty()) {
         return Err(invalid("values", "cannot go with data or a view"));
     }
-    let layout = match choice("element_type", tensor.element_type, &ElementType::ALL)? {
+    let layout = match enums::element_type("element_type", tensor.element_type)? {
         Some(element_type) if tensor.values.is_empty() => element_type.layout(),
-        None if streamed || !tensor.data.is_empty() => {
+        None if header || !tensor.data.is_empty() => {
             return Err(invalid("element_type", "is required with data"));
         }
         _ => Layout::F64,
     };
-    let array = Array {
-        layout,
-        shape: tensor.shape.iter().map(|&size| size.into()).collect(),
-        indexed_dimensions: take(&mut tensor.indexed_dimensions),
-        mapped_dimensions: take(&mut tensor.mapped_dimensions),
-        view: has_view
-            .then(|| View { byte_offset: tensor.byte_offset, byte_strides: take(&mut tensor.byte_strides) }),
-        pack_bits: request.pack_bits,
-    };
+    let mut array = Array::new(layout.element_type)
+        .with_byte_order(layout.order)
+        .with_shape(tensor.shape.iter().map(|&size| size.into()).collect::<Vec<_>>())
+        .with_indexed_dimensions(take(&mut tensor.indexed_dimensions))
+        .with_mapped_dimensions(take(&mut tensor.mapped_dimensions));
+    if has_view {
+        array = array.with_view(tensor.byte_offset, take(&mut tensor.byte_strides));
+    }
+    let target = Target::Encoded(format("format", request.format)?);
     Ok(Plan {
-        source: Source::Array(array),
-        target: Target::Encoded(format("format", request.format)?),
         ty: tensor_type(&request.r#type)?,
-        cell_type: choice("cell_type", request.cell_type, &CellType::ALL)?,
-        conversion: conversion(request.conversion)?,
+        cell_type: enums::cell_type("cell_type", request.cell_type)?,
+        conversion: conversion(request.conversion)?.with_pack_bits(request.pack_bits),
+        ..Plan::new(Source::Array(array), target)
     })
 }
 
 pub fn decode(request: &proto::DecodeRequest) -> Result<Plan> {
-    let element_type = choice("element_type", request.element_type, &ElementType::ALL)?;
-    let element_type = element_type.or(request.as_values.then_some(ElementType::Float64));
-    let plan = read(
-        request.format,
-        &request.r#type,
-        Target::Array { element_type, unpack_bits: request.unpack_bits },
-    )?;
-    Ok(plan.with_conversion(conversion(request.conversion)?))
+    let conversion = conversion(request.conversion)?;
+    // Bits are first read as the integers that they spell, which `values` then holds.
+    let as_doubles = request.as_values && !conversion.reinterpret;
+    let element_type = enums::element_type("element_type", request.element_type)?;
+    let element_type = element_type.or(as_doubles.then_some(ElementType::Float64));
+    let target = Target::Array { element_type, unpack_bits: request.unpack_bits };
+    Ok(read(request.format, &request.r#type, target)?.with_conversion(conversion))
 }
 
 pub fn convert(request: &proto::ConvertRequest) -> Result<Plan> {
     let plan =
         read(request.format, &request.r#type, Target::Encoded(format("to_format", request.to_format)?))?;
-    let cell_type = choice("to_cell_type", request.to_cell_type, &CellType::ALL)?;
-    Ok(Plan { cell_type, ..plan }.with_conversion(conversion(request.conversion)?))
+    let cell_type = enums::cell_type("to_cell_type", request.to_cell_type)?;
+    Ok(Plan { cell_type, ..plan }
+        .with_conversion(conversion(request.conversion)?.with_pack_bits(request.pack_bits)))
 }
 
 /// A plan that reads an encoded tensor.
@@ -113,14 +108,14 @@ pub fn describe(description: &Description) -> proto::DecodeResponse {
     let name = |dimension: &Dimension| dimension.name().to_owned();
     let tensor = proto::Tensor {
         shape: description.shape().into_iter().map(|size| size as u32).collect(),
-        element_type: description.element_type as i32 + 1,
+        element_type: enums::element_type_number(description.element_type),
         indexed_dimensions: ty.indexed().map(name).collect(),
         mapped_dimensions: ty.mapped().map(name).collect(),
         ..Default::default()
     };
     proto::DecodeResponse {
         tensor: Some(tensor),
-        cell_type: ty.cell_type() as i32 + 1,
+        cell_type: enums::cell_type_number(ty.cell_type()),
         r#type: ty.canonical(),
     }
 }

@@ -1,19 +1,21 @@
 //! The one mapping from faults to gRPC statuses.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use super::advice;
 use super::proto::ItemError;
-use crate::codec::{Error, Reason};
+use crate::codec::{Error, Reason, Remedy};
 
 const DOMAIN: &str = "tensorwire";
 /// About as long as a large call takes.
 const RETRY_DELAY: Duration = Duration::from_millis(100);
-/// A message travels twice in the trailers, escaped, and clients take 8 KiB of those.
-const MAX_MESSAGE: usize = 1000;
+/// A message travels up to three times in the trailers, escaped, and clients take 8 KiB of those.
+const MAX_PROBLEM: usize = 900;
 
 /// Why a call fails, beside the faults of the codec.
 #[derive(Clone, Copy)]
@@ -27,71 +29,169 @@ pub enum Cause {
     Stalled,
     Stopping,
     Cancelled,
+    Protocol,
+    NotPost,
+    NotGrpc,
+    UnknownMethod,
+    UnknownService,
+    Internal,
 }
 
 impl Cause {
     pub fn because(self, message: impl Into<String>) -> Refusal {
-        let (code, reason) = match self {
+        let (code, reason) = self.parts();
+        Refusal::new(code, reason, message.into())
+    }
+
+    fn parts(self) -> (Code, &'static str) {
+        match self {
+            Self::Protocol => (Code::Internal, "PROTOCOL_ERROR"),
+            Self::NotPost => (Code::Internal, "NOT_POST"),
+            Self::NotGrpc => (Code::Internal, "NOT_GRPC"),
+            Self::UnknownMethod => (Code::Unimplemented, "UNKNOWN_METHOD"),
+            Self::UnknownService => (Code::NotFound, "UNKNOWN_SERVICE"),
+            Self::Internal => (Code::Internal, "INTERNAL"),
             Self::InvalidRequest => (Code::InvalidArgument, Reason::InvalidRequest.name()),
             Self::UnsupportedEncoding => (Code::Unimplemented, "UNSUPPORTED_ENCODING"),
             Self::RequestTooLarge => (Code::ResourceExhausted, "REQUEST_TOO_LARGE"),
-            Self::ReplyTooLarge => (Code::ResourceExhausted, Reason::ReplyTooLarge.name()),
+            Self::ReplyTooLarge => (Code::ResourceExhausted, Reason::OutputTooLarge.api_name()),
             Self::MemoryLimit => (Code::ResourceExhausted, Reason::MemoryLimit.name()),
             Self::Deadline => (Code::DeadlineExceeded, "DEADLINE"),
             Self::Stalled => (Code::DeadlineExceeded, "STALLED"),
             Self::Stopping => (Code::Unavailable, "STOPPING"),
             Self::Cancelled => (Code::Cancelled, "CANCELLED"),
-        };
-        Refusal::new(code, reason, message.into())
+        }
     }
 }
 
 /// How a call or a batch item fails. The message may quote cell values, so it is never logged.
-#[derive(Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{reason}")]
 pub struct Refusal {
     code: Code,
     reason: &'static str,
     message: String,
+    remedies: Vec<Remedy>,
+    /// How much of the message comes before the advice.
+    problem_len: usize,
 }
 
 impl Refusal {
     fn new(code: Code, reason: &'static str, mut message: String) -> Self {
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE));
-        Self { code, reason, message }
+        message.truncate(message.floor_char_boundary(MAX_PROBLEM));
+        Self { code, reason, problem_len: message.len(), message, remedies: Vec::new() }
     }
 
-    pub(super) fn is(&self, reason: Reason) -> bool {
-        self.reason == reason.name()
+    /// The problem alone, for a client that words the remedies itself.
+    fn problem(&self) -> String {
+        if self.remedies.is_empty() { String::new() } else { self.message[..self.problem_len].to_owned() }
+    }
+
+    /// Whether it is for this [`Cause`], or this [`Reason`] of the codec.
+    pub fn is(&self, why: impl Named) -> bool {
+        self.reason == why.api_name()
+    }
+
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    pub fn reason(&self) -> &'static str {
+        self.reason
+    }
+
+    /// Whether the caller did nothing wrong, and the server was not merely busy.
+    pub fn is_servers_fault(&self) -> bool {
+        self.is(Cause::Internal)
+            || self.is(Cause::Stopping)
+            || self.is(Cause::Deadline)
+            || self.is(Reason::SpillFailed)
+    }
+
+    /// The refusal as it is sent. Nothing else serializes a status.
+    pub fn trailers(&self) -> http::HeaderMap {
+        let mut metadata = HashMap::new();
+        if !self.remedies.is_empty() {
+            let names: Vec<_> = self.remedies.iter().map(|remedy| remedy.name()).collect();
+            metadata.insert("remedies".to_owned(), names.join(","));
+            metadata.insert("problem".to_owned(), self.problem());
+        }
+        let mut details = ErrorDetails::with_error_info(self.reason, DOMAIN, metadata);
+        let mut trailers = http::HeaderMap::new();
+        if self.is(Reason::MemoryBusy) {
+            details.set_retry_info(Some(RETRY_DELAY));
+            // gRPC's own retries read this, and not RetryInfo.
+            trailers.insert("grpc-retry-pushback-ms", (RETRY_DELAY.as_millis() as u64).into());
+        }
+        let status = Status::with_error_details(self.code, &self.message, details);
+        status.add_header(&mut trailers).expect("tonic escapes the message and the details");
+        trailers
     }
 
     /// Names the stream to use, if the reply is too large for one message.
     pub(super) fn with_way_out(mut self, streams: &str) -> Self {
-        if self.is(Reason::ReplyTooLarge) {
+        if self.is(Reason::OutputTooLarge) {
             self.message.extend(["; use ", streams]);
         }
         self
     }
 }
 
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        let code = match error.reason() {
-            Reason::LimitExceeded | Reason::ReplyTooLarge | Reason::MemoryLimit | Reason::Overloaded => {
-                Code::ResourceExhausted
-            }
-            _ => Code::InvalidArgument,
-        };
-        Self::new(code, error.reason().name(), error.to_string())
+/// Has a name among the reasons that the API gives.
+pub trait Named {
+    fn api_name(self) -> &'static str;
+}
+
+impl Named for Cause {
+    fn api_name(self) -> &'static str {
+        self.parts().1
     }
 }
 
+impl Named for Reason {
+    /// The codec knows nothing of replies or load.
+    fn api_name(self) -> &'static str {
+        match self {
+            Self::OutputTooLarge => "REPLY_TOO_LARGE",
+            Self::MemoryBusy | Self::SpillBusy => "OVERLOADED",
+            _ => self.name(),
+        }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let code = match error.reason() {
+            Reason::LimitExceeded | Reason::OutputTooLarge | Reason::MemoryLimit | Reason::MemoryBusy => {
+                Code::ResourceExhausted
+            }
+            Reason::SpillLimit | Reason::SpillBusy | Reason::SpillFailed => Code::ResourceExhausted,
+            _ => Code::InvalidArgument,
+        };
+        let problem = match error.reason() {
+            Reason::MemoryBusy => "the memory budget is in use by other calls; retry shortly".to_owned(),
+            _ => error.without_advice().to_string(),
+        };
+        let mut refusal = Self::new(code, error.reason().api_name(), problem);
+        refusal.message += &Remedy::advice(error.remedies(), advice::words).to_string();
+        Self { remedies: error.remedies().to_vec(), ..refusal }
+    }
+}
+
+/// tonic passes only statuses, so a refusal rides through it as the source of one.
 impl From<Refusal> for Status {
     fn from(refusal: Refusal) -> Self {
-        let mut details = ErrorDetails::with_error_info(refusal.reason, DOMAIN, HashMap::new());
-        if refusal.is(Reason::Overloaded) {
-            details.set_retry_info(Some(RETRY_DELAY));
-        }
-        Self::with_error_details(refusal.code, refusal.message, details)
+        let mut status = Self::new(refusal.code, "");
+        status.set_source(Arc::new(refusal));
+        status
+    }
+}
+
+/// A status with no refusal in it is tonic's own.
+impl From<Status> for Refusal {
+    fn from(status: Status) -> Self {
+        let own = std::error::Error::source(&status).and_then(|source| source.downcast_ref::<Self>());
+        own.cloned().unwrap_or_else(|| Cause::Protocol.because(status.message()))
     }
 }
 
@@ -102,12 +202,20 @@ impl From<Error> for Status {
 }
 
 impl From<Refusal> for ItemError {
-    fn from(Refusal { code, reason, message }: Refusal) -> Self {
-        Self { code: code.into(), reason: reason.to_owned(), message }
+    fn from(refusal: Refusal) -> Self {
+        Self {
+            code: refusal.code.into(),
+            reason: refusal.reason.to_owned(),
+            remedies: refusal.remedies.iter().map(|remedy| remedy.name().to_owned()).collect(),
+            problem: refusal.problem(),
+            message: refusal.message,
+        }
     }
 }
 
-/// The reason in a status, unless tonic itself made it.
-pub fn reason_of(status: &Status) -> Option<String> {
-    status.get_details_error_info().map(|info| info.reason)
+impl ItemError {
+    /// About how much memory it holds.
+    pub(super) fn held(&self) -> u64 {
+        (self.message.capacity() + self.problem.len() + self.reason.len() + 64 * self.remedies.len()) as u64
+    }
 }

@@ -10,8 +10,7 @@ use tonic::{Response, Status};
 use super::job::{self, Context, LABEL_RUN};
 use super::proto::*;
 use super::{Cause, Part, Refusal, plan, weight};
-use crate::codec::cells::Converter;
-use crate::codec::{self, Format, Layout, Plan, Target};
+use crate::codec::{self, Converter, ElementType, Format, Layout, Plan, Target};
 
 /// A request for one tensor, alone or in a batch.
 pub trait Job: Send {
@@ -73,7 +72,7 @@ impl Job for EncodeRequest {
 
 impl Job for ConvertRequest {
     type Reply = ConvertResponse;
-    const STREAMS: &str = "DecodeStream and EncodeStream";
+    const STREAMS: &str = "ConvertStream";
 
     async fn run(self, context: &mut Context) -> Result<(ConvertResponse, u64), Refusal> {
         let plan = plan::convert(&self)?;
@@ -114,8 +113,8 @@ impl Job for DecodeRequest {
         let input = plan::payload(&plan, &self.encoded, &self.text)?;
         let limit = match plan.target {
             // Each element will become a double.
-            Target::Array { element_type: Some(element_type), .. } if self.as_values => {
-                context.max_message / 8 * element_type.size() as u64
+            Target::Array { element_type, .. } if self.as_values => {
+                context.max_message / 8 * element_type.map_or(2, ElementType::size) as u64
             }
             _ => context.max_message,
         };
@@ -131,7 +130,7 @@ impl Job for DecodeRequest {
             as u64
             + strings;
         if doubles > 0 || !out.labels.is_empty() {
-            context.charge_result(held + out.labels.allocated() as u64)?;
+            context.charge_result(held + out.labels.allocated() as u64).await?;
         }
         tensor.labels.reserve_exact(out.labels.len());
         let mut labels = out.labels.iter();

@@ -4,8 +4,6 @@
 
 use prost::encoding::{WireType, decode_key, decode_varint};
 
-use super::proto::*;
-
 /// What a length-delimited field becomes. One that is not listed counts as a string.
 #[derive(Clone, Copy)]
 pub enum Field {
@@ -25,28 +23,10 @@ pub trait Weighed {
     const FIELDS: Fields;
 }
 
-macro_rules! weighed {
-    ($($message:ty: $fields:expr;)*) => {$(
-        impl Weighed for $message {
-            const FIELDS: Fields = &$fields;
-        }
-    )*};
-}
-
 use Field::{Item, Nested, Packed, Shared};
 
-// Lists grow by doubling, so they count twice.
-weighed! {
-    Tensor: [(1, Packed(2 * 4)), (3, Shared), (4, Packed(2)), (9, Packed(2 * 8))];
-    EncodeRequest: [(1, Nested(Tensor::FIELDS))];
-    DecodeRequest: [(1, Shared)];
-    ConvertRequest: [(1, Shared)];
-    InspectRequest: [(1, Shared)];
-    EncodeStreamRequest: [(1, Nested(EncodeRequest::FIELDS)), (2, Shared)];
-    DecodeStreamRequest: [(1, Nested(DecodeRequest::FIELDS)), (2, Shared)];
-    EncodeBatchRequest: [(1, Item(2 * size_of::<EncodeRequest>(), EncodeRequest::FIELDS))];
-    DecodeBatchRequest: [(1, Item(2 * size_of::<DecodeRequest>(), DecodeRequest::FIELDS))];
-}
+// build.rs makes these from the descriptor, for each message that a request can hold.
+include!(concat!(env!("OUT_DIR"), "/weights.rs"));
 
 /// A string beside its text: its place in a list, and the rounding of its allocation.
 pub const STRING: u64 = 2 * size_of::<String>() as u64 + 8;

@@ -1,17 +1,34 @@
 //! prost's encoding, with each message charged to its call before it takes memory.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
-use bytes::Buf;
+use bytes::Bytes;
 use prost::Message;
 use tonic::Status;
 use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 
+use super::account::{Account, Part};
+use super::status::{Cause, Refusal};
 use super::weight::{Weighed, weigh};
-use super::{Account, Cause, Part, Refusal};
 
 /// prost cannot pause, so a message that needs more work than this gives up its runtime thread.
 const LONG: u64 = 2 << 20;
+
+/// A message of no bytes, as it travels.
+pub const EMPTY_MESSAGE: Bytes = Bytes::from_static(&[0; 5]);
+
+thread_local! {
+    static HANDED_OVER: Cell<Option<Bytes>> = const { Cell::new(None) };
+}
+
+/// Takes a whole request to the decoder, and returns what a body must give tonic in its place.
+/// tonic would copy the message, and keep that buffer for as long as the stream lasts. It decodes
+/// as soon as its body has given it a message, in the same poll.
+pub fn hand_over(message: Bytes) -> Bytes {
+    HANDED_OVER.set(Some(message));
+    EMPTY_MESSAGE
+}
 
 /// Buffers start empty and grow to their message; no reply waits for the next.
 fn buffers() -> BufferSettings {
@@ -68,8 +85,8 @@ impl<Reply, Request: Message + Weighed + Default> Decoder for MeteredCodec<Reply
     type Item = Request;
     type Error = Status;
 
-    fn decode(&mut self, buffer: &mut DecodeBuf) -> Result<Option<Request>, Status> {
-        let message = buffer.copy_to_bytes(buffer.remaining());
+    fn decode(&mut self, _: &mut DecodeBuf) -> Result<Option<Request>, Status> {
+        let message = HANDED_OVER.take().expect("the server hands over each message");
         let unreadable =
             |cause: &str| Cause::InvalidRequest.because(format!("the request cannot be parsed: {cause}"));
         let weight =

@@ -1,5 +1,6 @@
 //! The Prometheus metrics. Every label comes from a fixed set, never from a request.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -17,10 +18,14 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 pub struct Metrics {
     registry: Registry,
     calls: Family<Labels<2>, Counter>,
-    refusals: Family<[(&'static str, String); 1], Counter>,
+    refusals: Family<Labels<1>, Counter>,
     methods: Vec<MethodMetrics>,
     cells: Vec<Counter>,
+    rows: [Counter; 2],
     budget_used: Gauge,
+    spill_used: Gauge,
+    spill_files: Counter,
+    spill_written: Counter,
     pub connections: Gauge,
 }
 
@@ -35,12 +40,17 @@ pub struct MethodMetrics {
 }
 
 impl Metrics {
-    pub fn new(methods: &[&'static str], cell_types: &[&'static str], budget: u64) -> Self {
+    pub fn new(
+        methods: &[&'static str],
+        cell_types: &[&'static str],
+        budget: u64,
+        spill_budget: u64,
+    ) -> Self {
         let mut registry = Registry::with_prefix("tensorwire");
         let calls = Family::<Labels<2>, Counter>::default();
         let duration = Family::<Labels<1>, _>::new_with_constructor(|| Histogram::new(BUCKETS));
         let in_flight = Family::<Labels<1>, Gauge>::default();
-        let [received, sent, cells] = std::array::from_fn(|_| Family::<Labels<1>, Counter>::default());
+        let [received, sent, cells, rows] = std::array::from_fn(|_| Family::<Labels<1>, Counter>::default());
         let (refusals, budget_used, connections): (Family<_, Counter>, Gauge, Gauge) = Default::default();
         registry.register("calls", "Calls that have ended, by method and final status", calls.clone());
         registry.register(
@@ -52,6 +62,7 @@ impl Metrics {
         registry.register("received_bytes", "Bytes of request messages, as sent", received.clone());
         registry.register("sent_bytes", "Bytes of reply messages", sent.clone());
         registry.register("cells", "Cells of finished tensors, by cell type", cells.clone());
+        registry.register("rows", "Rows that have been answered, by outcome", rows.clone());
         registry.register("refusals", "Failed calls and refused connections, by reason", refusals.clone());
         registry.register("memory_budget_bytes", "The memory budget", ConstGauge::new(budget as i64));
         registry.register(
@@ -59,6 +70,19 @@ impl Metrics {
             "The part of the budget that calls hold",
             budget_used.clone(),
         );
+        let (spill_used, spill_files, spill_written): (Gauge, Counter, Counter) = Default::default();
+        registry.register(
+            "spill_budget_bytes",
+            "The budget of temporary files",
+            ConstGauge::new(spill_budget as i64),
+        );
+        registry.register(
+            "spill_budget_used_bytes",
+            "The part of that budget that calls hold",
+            spill_used.clone(),
+        );
+        registry.register("spill_files", "Temporary files that calls have made", spill_files.clone());
+        registry.register("spill_written_bytes", "Bytes written to those files", spill_written.clone());
         registry.register("connections", "Open gRPC connections", connections.clone());
 
         let method = |&name: &&'static str| MethodMetrics {
@@ -72,7 +96,20 @@ impl Metrics {
         let methods = methods.iter().map(method).collect();
         let cells =
             cell_types.iter().map(|&name| cells.get_or_create_owned(&[("cell_type", name)])).collect();
-        Self { registry, calls, refusals, methods, cells, budget_used, connections }
+        let rows = ["ok", "failed"].map(|outcome| rows.get_or_create_owned(&[("outcome", outcome)]));
+        Self {
+            registry,
+            calls,
+            refusals,
+            methods,
+            cells,
+            rows,
+            budget_used,
+            spill_used,
+            spill_files,
+            spill_written,
+            connections,
+        }
     }
 
     /// The series of the method at `index` in the list given to [`new`](Self::new).
@@ -80,19 +117,31 @@ impl Metrics {
         &self.methods[index]
     }
 
-    pub fn call_ended(&self, method: &MethodMetrics, code: &'static str, duration: Duration, cells: &[u64]) {
+    pub fn call_ended(&self, method: &MethodMetrics, code: &'static str, duration: Duration) {
         match code {
             "OK" => method.ok.inc(),
             _ => self.calls.get_or_create(&[("method", method.name), ("code", code)]).inc(),
         };
         method.duration.observe(duration.as_secs_f64());
-        for (counter, &count) in self.cells.iter().zip(cells).filter(|&(_, &count)| count > 0) {
+    }
+
+    /// Counts a call's cells by type, and its rows that succeeded and failed.
+    pub fn work_done(&self, cells: &[u64], rows: &[u64; 2]) {
+        let counts = self.cells.iter().zip(cells).chain(self.rows.iter().zip(rows));
+        for (counter, &count) in counts.filter(|&(_, &count)| count > 0) {
             counter.inc_by(count);
         }
     }
 
-    pub fn refused(&self, reason: &str) {
-        self.refusals.get_or_create(&[("reason", reason.to_owned())]).inc();
+    pub fn refused(&self, reason: &'static str) {
+        self.refusals.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    /// Takes over the counts of temporary files.
+    pub fn spilled(&self, used: u64, files: u64, written: u64) {
+        self.spill_used.set(used as i64);
+        self.spill_files.inner().fetch_max(files, Relaxed);
+        self.spill_written.inner().fetch_max(written, Relaxed);
     }
 
     /// All metrics in Prometheus's text format.

@@ -1,68 +1,41 @@
 //! A span per call, exported over OTLP when the standard OTEL variables ask for it.
 
+use std::net::SocketAddr;
+
 use http::HeaderMap;
-use opentelemetry::KeyValue;
 use opentelemetry::propagation::{Extractor, TextMapPropagator};
 use opentelemetry::trace::{Span as _, SpanKind, Status, TraceId, Tracer, TracerProvider};
-use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
+use opentelemetry::{Key, KeyValue};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
-use tonic::transport::ClientTlsConfig;
+
+use super::exporter;
 
 pub struct Traces {
     provider: SdkTracerProvider,
     tracer: SdkTracer,
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 impl Traces {
     /// `None` unless an OTLP endpoint or exporter is set. Must be called within a runtime.
-    pub fn from_env() -> Result<Option<Self>, String> {
-        let exporter = variable("OTEL_TRACES_EXPORTER");
-        let endpoint = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-            .or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT"));
-        let disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        match exporter.as_deref() {
-            _ if disabled => return Ok(None),
-            Some("none") => return Ok(None),
-            None if endpoint.is_none() => return Ok(None),
-            None | Some("otlp") => {}
-            Some(other) => return Err(format!("OTEL_TRACES_EXPORTER is {other:?}; use otlp or none")),
-        }
-        let protocols = ["OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL"];
-        if let Some((name, protocol)) = protocols.into_iter().find_map(|name| Some((name, variable(name)?)))
-            && protocol != "grpc"
-        {
-            return Err(format!("{name} is {protocol:?}; traces are sent with grpc, usually to port 4317"));
-        }
-
-        let mut exporter = SpanExporter::builder().with_tonic();
-        if endpoint.is_some_and(|endpoint| endpoint.starts_with("https:")) {
-            // Left alone, the exporter trusts no authority at all.
-            exporter = exporter.with_tls_config(ClientTlsConfig::new().with_enabled_roots());
-        }
-        let exporter = exporter.build().map_err(|error| format!("OTEL_EXPORTER_OTLP_ENDPOINT: {error}"))?;
-        let named = variable("OTEL_SERVICE_NAME").is_some()
-            || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|all| all.contains("service.name="));
-        let resource =
-            if named { Resource::builder() } else { Resource::builder().with_service_name("tensorwire") };
+    pub fn from_env() -> Option<Self> {
         let provider = SdkTracerProvider::builder()
-            .with_batch_exporter(exporter)
-            .with_resource(resource.build())
+            .with_batch_exporter(exporter::from_env()?)
+            .with_resource(resource())
             .build();
-        Ok(Some(Self { tracer: provider.tracer("tensorwire"), provider }))
+        Some(Self { tracer: provider.tracer("tensorwire"), provider })
     }
 
-    /// Starts the span of a call to `service/method`, under the caller's `traceparent`.
-    pub fn start(&self, service: &'static str, method: &'static str, headers: &HeaderMap) -> Span {
+    /// Starts the span of a call to `package.Service/Method`, under the caller's `traceparent`.
+    pub fn start(&self, method: &'static str, headers: &HeaderMap, peer: SocketAddr) -> Span {
         let parent = TraceContextPropagator::new().extract(&Headers(headers));
-        let attributes = [("rpc.system", "grpc"), ("rpc.service", service), ("rpc.method", method)];
-        let builder = self.tracer.span_builder(format!("{service}/{method}")).with_kind(SpanKind::Server);
-        let builder = builder.with_attributes(attributes.map(|(key, value)| KeyValue::new(key, value)));
+        let builder = self.tracer.span_builder(method).with_kind(SpanKind::Server).with_attributes([
+            KeyValue::new("rpc.system.name", "grpc"),
+            KeyValue::new("rpc.method", method),
+            KeyValue::new("network.peer.address", peer.ip().to_string()),
+            KeyValue::new("network.peer.port", i64::from(peer.port())),
+        ]);
         Span(builder.start_with_context(&self.tracer, &parent))
     }
 
@@ -74,6 +47,16 @@ impl Traces {
     }
 }
 
+/// What the SDK reads from the variables, with a name if they give none.
+fn resource() -> Resource {
+    let resource = Resource::builder().build();
+    let name = resource.get(&Key::from_static_str("service.name"));
+    if name.is_none_or(|name| name.as_str().is_empty() || name.as_str().starts_with("unknown_service")) {
+        return Resource::builder().with_service_name("tensorwire").build();
+    }
+    resource
+}
+
 pub struct Span(opentelemetry_sdk::trace::Span);
 
 impl Span {
@@ -81,10 +64,13 @@ impl Span {
         self.0.span_context().trace_id()
     }
 
-    pub fn end(mut self, code: i32, reason: Option<&str>) {
-        self.0.set_attribute(KeyValue::new("rpc.grpc.status_code", i64::from(code)));
-        if code != 0 {
-            self.0.set_status(Status::error(reason.unwrap_or_default().to_owned()));
+    /// Only a failure of the server's own marks the span as an error.
+    pub fn end(mut self, code: &'static str, reason: Option<&'static str>, is_servers_fault: bool) {
+        self.0.set_attribute(KeyValue::new("rpc.response.status_code", code));
+        self.0.set_attributes(reason.map(|reason| KeyValue::new("tensorwire.reason", reason)));
+        if is_servers_fault {
+            self.0.set_attribute(KeyValue::new("error.type", code));
+            self.0.set_status(Status::error(reason.unwrap_or_default()));
         }
         self.0.end();
     }

@@ -1,4 +1,5 @@
-//! A file name for each tensor: inside the folder, and unlike any other on every file system.
+//! A file name for each tensor: inside the folder, unlike any other on every file system, and one
+//! that a schema can name after `file:`.
 
 use std::collections::HashSet;
 
@@ -6,30 +7,28 @@ use std::collections::HashSet;
 const MAX_STEM: usize = 200;
 
 /// The stems, in the order of `names`.
-pub fn stems<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn stems<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
     let mut taken = HashSet::new();
-    let stem = |(number, name)| {
-        let mut stem = escape(name);
-        if stem.is_empty() || stem.len() > MAX_STEM || !taken.insert(stem.to_ascii_lowercase()) {
-            // No escaped name has a ~, so the number alone makes this one unique.
-            stem.truncate(MAX_STEM);
-            stem += &format!("~{number}");
+    // Names that need no change come first, so that no other takes their place.
+    let unchanged: Vec<_> =
+        names.clone().map(|name| plain(name) == name && taken.insert(name.to_ascii_lowercase())).collect();
+    let stem = |((number, name), unchanged): ((usize, &str), bool)| {
+        let mut stem = plain(name);
+        while !unchanged && !taken.insert(stem.to_ascii_lowercase()) {
+            stem += &format!("-{number}");
         }
         stem
     };
-    (1..).zip(names).map(stem).collect()
+    (1..).zip(names).zip(unchanged).map(stem).collect()
 }
 
-/// Percent-encodes all but plain ASCII, and a first character that would hide the file or make it
-/// look like a flag.
-fn escape(name: &str) -> String {
-    let mut stem = String::new();
-    for (index, byte) in name.bytes().enumerate() {
-        if byte.is_ascii_alphanumeric() || byte == b'_' || (index > 0 && matches!(byte, b'.' | b'-')) {
-            stem.push(byte.into());
-        } else {
-            stem += &format!("%{byte:02X}");
-        }
+/// Vespa's grammar takes `[A-Za-z_][A-Za-z0-9_./-]+`.
+fn plain(name: &str) -> String {
+    let allowed = |char: char| char.is_ascii_alphanumeric() || matches!(char, '_' | '.' | '-');
+    let mut stem: String = name.chars().map(|char| if allowed(char) { char } else { '_' }).collect();
+    if !stem.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+        stem.insert(0, '_');
     }
+    stem.truncate(MAX_STEM);
     stem
 }

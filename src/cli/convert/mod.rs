@@ -2,8 +2,10 @@
 
 mod file_names;
 mod folder;
+mod numbered;
 mod options;
 mod plan;
+mod selection;
 mod write;
 
 use std::path::PathBuf;
@@ -11,15 +13,18 @@ use std::path::PathBuf;
 use clap::ValueHint;
 
 use self::options::Options;
+use self::selection::Selection;
 use super::failure::{Result, refuse};
-use super::files::{FileFormat, Input, Output};
+use super::flags;
 use super::tensor::Tensor;
+use crate::files::{Bundle, Compression, FileFormat, Input, Output};
 
 const EXAMPLES: &str = "\
 Examples:
   tensorwire convert weights.npy weights.tbf --cell-type bfloat16
   tensorwire convert weights.npy weights.json --type 'tensor<float>(vocab[],hidden[384])'
-  tensorwire convert model.safetensors constants/
+  tensorwire convert weights.npy weights.json.lz4
+  tensorwire convert model.safetensors constants/ --include 'pooler.*'
   tensorwire convert model.safetensors bias.npy --tensor pooler.dense.bias
   tensorwire convert embedding.npy - --to hex --pack-bits
   tensorwire convert unit.npy unit.tbf --cell-type int8 --scale 127 --rounding nearest-even
@@ -34,51 +39,63 @@ pub struct Args {
     /// The file to read, or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     input: PathBuf,
-    /// The file to write, - for standard output, or a folder for all tensors of a safetensors file
+    /// The file to write, - for standard output, or a folder for all tensors of a safetensors or .npz file
     output: PathBuf,
     /// The input's format [default: by its extension]
-    #[arg(long, value_name = "FORMAT", ignore_case = true, hide_possible_values = true)]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
     from: Option<FileFormat>,
     /// The output's format [default: by its extension; tbf in a folder]
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = flags::written_format())]
     to: Option<FileFormat>,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 pub fn run(args: &Args) -> Result {
     let from = FileFormat::of_input(&args.input, args.from)?;
     if args.wants_folder(from) {
         refuse(
-            from != FileFormat::Safetensors,
-            "the output is a folder, which only a safetensors file converts into; name a file",
+            !from.has_names(),
+            "the output is a folder, which only a safetensors file or an .npz converts into; name a file",
         )?;
         let to = args.to.unwrap_or(FileFormat::Tbf);
         args.options.check(from, to)?;
-        return folder::convert(&args.input, &args.output, to, &args.options);
+        let bundle = Bundle::open(Input::open(&args.input)?, from, args.options.tensor.as_deref())?;
+        return folder::convert(bundle, &args.selection, &args.output, to, &args.options);
     }
+    refuse(
+        args.selection.is_given(),
+        "--include and --exclude apply only where the output is a folder; for one tensor, use --tensor",
+    )?;
     let to = FileFormat::of_output(&args.output, args.to)?;
     args.options.check(from, to)?;
+    refuse(
+        Compression::of_path(&args.output) == Some(Compression::Lz4)
+            && matches!(to, FileFormat::Hex | FileFormat::JsonHex),
+        "Vespa would load hex in an .lz4 constant as zeros; use --to json",
+    )?;
 
-    let mut input = Input::open(&args.input)?;
+    let input = Input::open(&args.input)?;
     let mut output = Output::open(&args.output)?;
+    refuse(
+        output.is_terminal() && to.is_binary(),
+        "binary output would garble the terminal; redirect it, or use --to json or --to text",
+    )?;
+    let (tensor, mut input) = Tensor::open(input, from, &args.options.reading())?;
     if output.is_terminal() {
-        refuse(
-            to.is_binary(),
-            "binary output would garble the terminal; redirect it, or use --to json or --to text",
-        )?;
         input.hide_progress();
     }
-    let tensor = Tensor::open(&mut input, from, args.options.tensor.as_deref())?;
     write::tensor(&mut input, &tensor, &mut output, to, &args.options)?;
     input.end()?;
-    output.finish()
+    Ok(output.finish()?)
 }
 
 impl Args {
     fn wants_folder(&self, from: FileFormat) -> bool {
         let (path, text) = (&self.output, self.output.as_os_str());
-        let all_tensors = from == FileFormat::Safetensors && self.options.tensor.is_none();
+        let all_tensors = from.has_names() && self.options.tensor.is_none();
         let new_bare_name = path.extension().is_none() && path.symlink_metadata().is_err();
         text != "-"
             && (text.as_encoded_bytes().ends_with(b"/") || path.is_dir() || (all_tensors && new_bare_name))

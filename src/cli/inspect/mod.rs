@@ -11,10 +11,10 @@ use clap::ValueHint;
 use self::preview::Preview;
 use self::report::Report;
 use super::failure::{Result, refuse};
-use super::files::safetensors::Index;
-use super::files::{FileFormat, Input, Output};
+use super::reading;
 use super::tensor::Tensor;
-use crate::codec::{Rounding, Target, TensorType};
+use crate::codec::{Conversion, Rounding, Target, TensorType};
+use crate::files::{Bundle, FileFormat, Input, Output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,41 +33,48 @@ pub struct Args {
     /// The file's format [default: by its extension]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     from: Option<FileFormat>,
-    /// The type that a Vespa tensor must have; needed for text that has no type
+    /// The type that a Vespa tensor must have; needed for text that has no type, and for raw bytes
     #[arg(long = "type", value_name = "TYPE")]
     ty: Option<TensorType>,
-    /// Describe this tensor of a safetensors file, in place of listing all
+    /// Describe this tensor of a safetensors or .npz file, in place of listing all
     #[arg(long, value_name = "NAME")]
     tensor: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    reading: reading::Args,
 }
 
 pub fn run(args: &Args) -> Result {
     let from = FileFormat::of_input(&args.file, args.from)?;
-    let has_names = from == FileFormat::Safetensors;
-    refuse(args.tensor.is_some() && !has_names, "--tensor applies only to a safetensors file")?;
+    args.reading.check(from)?;
     refuse(
-        args.ty.is_some() && from.encoded().is_none(),
-        "--type applies only to a Vespa tensor, not to an array",
+        args.tensor.is_some() && !from.has_names(),
+        "--tensor applies only to a safetensors or .npz file",
+    )?;
+    refuse(
+        args.ty.is_some() && from.encoded().is_none() && from != FileFormat::Raw,
+        "--type applies only to a Vespa tensor or raw bytes, not to an array",
     )?;
 
-    let mut input = Input::open(&args.file)?;
-    let text = if has_names && args.tensor.is_none() {
-        let index = Index::read(&mut input)?;
-        if args.json { format!("{:#}\n", listing::json(&index)) } else { listing::text(&index) }
+    let input = Input::open(&args.file)?;
+    let text = if from.has_names() && args.tensor.is_none() {
+        let bundle = Bundle::open(input, from, None)?;
+        let text = if args.json { format!("{:#}\n", listing::json(&bundle)) } else { listing::text(&bundle) };
+        bundle.end().map(|()| text)?
     } else {
-        let tensor = Tensor::open(&mut input, from, args.tensor.as_deref())?;
-        let report = examine(&mut input, &tensor, args.ty.as_ref())?;
+        let (tensor, mut input) =
+            Tensor::open(input, from, &args.reading.with(args.tensor.as_deref(), args.ty.as_ref()))?;
+        let report = examine(&mut input, &tensor, args.ty.as_ref().filter(|_| tensor.array().is_none()))?;
+        input.end()?;
         if args.json { format!("{:#}\n", report.json()) } else { report.text() }
     };
-    input.end()?;
-    Output::stdout()?.write(text.as_bytes())
+    Ok(Output::stdout()?.write(text.as_bytes())?)
 }
 
 fn examine(input: &mut Input, tensor: &Tensor, ty: Option<&TensorType>) -> Result<Report> {
-    let mut plan = tensor.plan(ty, false, Target::Summary);
+    let mut plan = tensor.plan(ty, Conversion::default(), Target::Summary);
     if tensor.array().is_some() {
         // The figures are doubles, so a 64-bit integer need not be exact.
         plan.conversion.rounding = Rounding::NearestEven;

@@ -3,7 +3,7 @@
 use crate::cli::memory;
 use crate::cli::numbers::Numbers;
 use crate::cli::tensor::{Tensor, step};
-use crate::codec::{Format, Layout, Limits, Output, Plan, Progress, Target, Transcoder};
+use crate::codec::{Format, Layout, Output, Plan, Progress, Target, Transcoder};
 
 /// Bytes of text that are shown, at most.
 const WIDTH: usize = 96;
@@ -25,7 +25,7 @@ impl Preview {
     pub fn new(tensor: &Tensor, plan: &Plan) -> Self {
         let maker = tensor.array().map(|array| Maker::Elements(array.layout)).or_else(|| {
             let plan = Plan { target: Target::Encoded(Format::Json), ..plan.clone() };
-            let transcoder = Transcoder::try_new(plan, Limits { step: 4096, ..memory::limits() });
+            let transcoder = Transcoder::try_new(plan, memory::limits().with_step(4096));
             transcoder.ok().map(|transcoder| Maker::Json(transcoder.into()))
         });
         Self { maker, out: Output::default() }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::cli::files::StoredArray;
-use crate::cli::terminal::printable;
 use crate::codec::{ByteOrder, CellType, Summary, TensorType};
+use crate::files::StoredArray;
+use crate::files::printable;
 
 pub struct Report {
     /// For an array, the type that it converts to by default.

@@ -1,14 +1,15 @@
 //! One bit per element and back, with the first element in a byte's top bit.
 
-use super::{Conversion, Converter, Level};
-use crate::codec::error::Result;
+use super::simd::Level;
+use super::{Conversion, Converter};
+use crate::codec::error::{Place, Result};
 use crate::codec::types::{ElementType, Layout};
 
 /// Elements per pass, so that their signs are still in the first-level cache when they are packed.
 const RUN: usize = 4096;
 
 /// Packs rows of elements into bytes, padding each row with zeros.
-pub(crate) struct Packer {
+pub(super) struct Packer {
     converter: Converter,
     row_len: u64,
     /// Elements of this row that are in `signs` or packed.
@@ -23,6 +24,12 @@ impl Packer {
         let row_len = if row_len.is_multiple_of(8) { u64::MAX } else { row_len };
         let converter = Converter::signs(from, conversion, Some(Level::best()));
         Self { converter, row_len, column: 0, signs: Vec::new() }
+    }
+
+    /// Forgets a row that was begun.
+    pub fn reset(&mut self) {
+        self.column = 0;
+        self.signs.clear();
     }
 
     /// Appends every byte that `input` completes. An error counts elements from `index`.
@@ -64,12 +71,13 @@ impl Unpacker {
         let bits =
             |byte: u8| ((u64::from(byte).wrapping_mul(SPREAD) >> 7) & 0x0101_0101_0101_0101).to_le_bytes();
         let all: [[u8; 8]; 256] = std::array::from_fn(|byte| bits(byte as u8));
-        let mut converter = Converter::new(ElementType::Int8.layout(), to, conversion);
+        let mut converter =
+            Converter::new(ElementType::Int8.layout(), to, conversion.with_reinterpret(false));
         let mut table = Vec::new();
         // Only a scale can make 0 or 1 unfit.
         converter
             .convert(all.as_flattened(), 0, &mut table)
-            .map_err(|error| error.fault().clone().in_field("scale"))?;
+            .map_err(|error| error.moved_to(Place::Field("scale")))?;
         Ok(Self { size: to.size(), table })
     }
 

@@ -1,6 +1,7 @@
 //! Picks the kernels for a conversion, and runs them with the reference behind them.
 
 use super::lanes::*;
+use super::params::Params;
 use super::reference::Rule;
 use super::simd::{Kernel, Level};
 use super::{Conversion, Rounding};
@@ -9,11 +10,11 @@ use crate::codec::types::{ByteOrder, ElementType as E, Layout};
 
 /// Elements per kernel call: few enough that a second look finds them in the first-level cache.
 const RUN: usize = 2048;
-/// A run in doubt is retried in pieces of this many, so that one NaN costs little.
+/// A run that needs the scalar reference is retried in pieces of this many, so that one NaN costs little.
 const PIECE: usize = 32;
 
 /// Converts runs of numbers from one layout to another.
-pub struct Converter {
+pub(crate) struct Converter {
     rule: Rule,
     params: Params,
     path: Path,
@@ -27,6 +28,8 @@ enum Path {
     Copy,
     /// The common pairs have a loop of their own.
     Fused(Kernel),
+    /// A quicker loop, and the one for the runs of which that is not sure.
+    Either(Kernel, Kernel),
     /// The others load and store one run of doubles, which stays in the cache.
     Staged(Kernel, Kernel),
     Reference,
@@ -41,7 +44,7 @@ impl Converter {
     /// A converter for one instruction set, or with `None` the scalar reference.
     #[inline]
     pub fn with_level(from: Layout, to: Layout, conversion: Conversion, level: Option<Level>) -> Self {
-        let rule = Rule { from, to, conversion: conversion.between(from.element_type, to.element_type) };
+        let rule = Rule::new(from, to, conversion);
         let path = level.map_or(Path::Reference, |level| choose(level, &rule));
         Self { rule, params: Params::new(&rule), path, signs: false, doubles: Vec::new() }
     }
@@ -82,6 +85,9 @@ impl Converter {
     fn try_vectors(&mut self, run: &[u8], out: &mut Vec<u8>) -> bool {
         match self.path {
             Path::Fused(kernel) => kernel.append(run, out, &self.params),
+            Path::Either(quick, kernel) => {
+                quick.append(run, out, &self.params) || kernel.append(run, out, &self.params)
+            }
             Path::Staged(load, store) => {
                 self.doubles.clear();
                 load.append(run, &mut self.doubles, &self.params)
@@ -104,7 +110,7 @@ impl Converter {
                 } else {
                     self.rule.convert(element, out)
                 };
-                outcome.map_err(|fault| fault.at(Place::Index(index)))?;
+                outcome.map_err(|error| error.or_at(Place::Index(index)))?;
             }
         }
         Ok(())
@@ -114,16 +120,28 @@ impl Converter {
 fn choose(level: Level, rule: &Rule) -> Path {
     let Rule { from, to, conversion } = *rule;
     let same = from.element_type == to.element_type && from.element_type != E::Bool;
-    if same && conversion.scale.is_none() && !conversion.reject_non_finite {
-        return match from.size() {
+    if same && conversion.scale.is_none() && conversion.finite_only.is_none() {
+        return match from.element_type {
             _ if from.order == to.order => Path::Copy,
-            2 => Path::Fused(Kernel::ordered::<Same<u16>, false, true>(level)),
-            4 => Path::Fused(Kernel::ordered::<Same<u32>, false, true>(level)),
-            8 => Path::Fused(Kernel::ordered::<Same<u64>, false, true>(level)),
-            _ => Path::Copy,
+            E::Int8 | E::UInt8 | E::Bool => Path::Copy,
+            E::Float16 | E::BFloat16 | E::Int16 | E::UInt16 => {
+                Path::Fused(Kernel::ordered::<Same<u16>, false, true>(level))
+            }
+            E::Float32 | E::Int32 | E::UInt32 => {
+                Path::Fused(Kernel::ordered::<Same<u32>, false, true>(level))
+            }
+            E::Float64 | E::Int64 | E::UInt64 => {
+                Path::Fused(Kernel::ordered::<Same<u64>, false, true>(level))
+            }
         };
     }
-    fused(level, rule).map_or_else(|| Path::Staged(load(level, from), store(level, rule)), Path::Fused)
+    match (fused(level, rule), from.element_type, to.element_type, conversion.rounding) {
+        (Some(kernel), E::Float32, E::Int8, Rounding::NearestEven) => {
+            Path::Either(Kernel::new::<Via<F32, QuickI8>>(level, from.order, to.order), kernel)
+        }
+        (Some(kernel), ..) => Path::Fused(kernel),
+        (None, ..) => Path::Staged(load(level, from), store(level, rule)),
+    }
 }
 
 fn fused(level: Level, &Rule { from, to, conversion }: &Rule) -> Option<Kernel> {

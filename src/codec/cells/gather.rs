@@ -1,7 +1,7 @@
 //! Reads a strided array in row-major order, a band at a time. This is both view and transpose.
 
 use crate::codec::error::Result;
-use crate::codec::limits::{Memory, Purpose};
+use crate::codec::memory::{Memory, Purpose};
 
 /// A band's size where reads are sequential anyway.
 const BAND: usize = 32 << 10;
@@ -30,6 +30,20 @@ impl Axis {
         axes.reverse();
         axes
     }
+
+    /// The same elements by as few axes as can be, which is none for one element.
+    pub fn merged(given: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut axes: Vec<Self> = Vec::new();
+        for axis in given.into_iter().filter(|axis| axis.len > 1) {
+            match axes.last_mut() {
+                Some(outer) if Some(outer.stride) == axis.stride.checked_mul(axis.len as i64) => {
+                    *outer = Self { len: outer.len.saturating_mul(axis.len), ..axis };
+                }
+                _ => axes.push(axis),
+            }
+        }
+        axes
+    }
 }
 
 /// A position in a strided array, and the band of elements around it.
@@ -51,15 +65,7 @@ pub(crate) struct Gather {
 impl Gather {
     /// All elements must lie within the buffer given to [`peek`](Self::peek).
     pub fn new(size: usize, offset: u64, given: impl IntoIterator<Item = Axis>) -> Self {
-        let mut axes: Vec<Axis> = Vec::new();
-        for axis in given.into_iter().filter(|axis| axis.len > 1) {
-            match axes.last_mut() {
-                Some(outer) if Some(outer.stride) == axis.stride.checked_mul(axis.len as i64) => {
-                    *outer = Axis { len: outer.len.saturating_mul(axis.len), ..axis };
-                }
-                _ => axes.push(axis),
-            }
-        }
+        let mut axes = Axis::merged(given);
         while axes.len() < 2 {
             axes.insert(0, Axis { len: 1, stride: size as i64 });
         }
@@ -107,7 +113,7 @@ impl Gather {
                 } else {
                     (self.band_rows * self.row_len) as usize * self.size
                 };
-                let purpose = Purpose { work: "reordering elements", advice: "send them in row-major order" };
+                let purpose = Purpose { work: "reordering elements", remedies: &[] };
                 memory.reserve(&mut self.band, bytes as u64, purpose)?;
                 self.band.resize(bytes, 0);
             }
@@ -121,6 +127,11 @@ impl Gather {
             self.ready = 0..count * self.size;
         }
         Ok(&self.band[self.ready.clone()])
+    }
+
+    /// The bytes that it has charged to its [`Memory`].
+    pub fn allocated(&self) -> u64 {
+        self.band.capacity() as u64
     }
 
     /// Moves past `bytes` of what [`peek`](Self::peek) returned.

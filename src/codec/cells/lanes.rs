@@ -1,42 +1,13 @@
 //! What one vector lane does to one number, written without branches so that it vectorizes.
 //!
-//! Each step returns its result and a doubt. Where the doubt is set the result is void: the value
-//! is not finite, does not fit, or is otherwise one for the reference.
+//! Each step returns its result, and whether the value needs the scalar reference: it is not
+//! finite, does not fit, or is otherwise unusual. The result is then void.
 
 use std::marker::PhantomData;
 
-use super::Rounding;
-use super::reference::{FloatFormat, Rule};
+use super::params::Params;
+use super::reference::FloatFormat;
 use super::simd::{Lane, Word};
-use crate::codec::types::ElementType;
-
-/// A rule in the form that lanes use.
-#[derive(Clone, Copy)]
-pub(super) struct Params {
-    scale: f64,
-    exact: bool,
-    toward_zero: bool,
-    /// Integer targets are clamped to this range, which is infinite unless they saturate.
-    clamp: (f64, f64),
-    /// The integers that the target holds and that adding [`ROUND_F64`] can reach.
-    range: (f64, f64),
-}
-
-impl Params {
-    pub fn new(rule: &Rule) -> Self {
-        let conversion = rule.conversion;
-        let (min, max) = rule.to.element_type.integer_range().unwrap_or_default();
-        let (min, max) = (min as i64 as f64, max as u64 as f64);
-        let reach = (1u64 << 50) as f64;
-        Self {
-            scale: conversion.scale.unwrap_or(1.0),
-            exact: conversion.rounding == Rounding::Exact,
-            toward_zero: conversion.rounding == Rounding::TowardZero,
-            clamp: if conversion.saturate { (min, max) } else { (f64::NEG_INFINITY, f64::INFINITY) },
-            range: (min.max(-reach), max.min(reach)),
-        }
-    }
-}
 
 /// Adding one of these rounds a small number to an integer, and leaves that in the low bits.
 /// A cast would do the same, but its saturation does not vectorize.
@@ -65,9 +36,9 @@ impl<L: Load, S: Store<L::Number>> Lane for Via<L, S> {
 
     #[inline(always)]
     fn apply(word: Self::In, params: &Params) -> (Self::Out, bool) {
-        let (number, load_doubt) = L::load(word, params);
-        let (word, store_doubt) = S::store(number, params);
-        (word, load_doubt | store_doubt)
+        let (number, load_needs_scalar) = L::load(word, params);
+        let (word, store_needs_scalar) = S::store(number, params);
+        (word, load_needs_scalar | store_needs_scalar)
     }
 }
 
@@ -135,17 +106,19 @@ impl<L: Load<Number: Into<f64>>> Load for Scaled<L> {
 
     #[inline(always)]
     fn load(word: L::Word, params: &Params) -> (f64, bool) {
-        let (number, doubt) = L::load(word, params);
-        (number.into() * params.scale, doubt)
+        let (number, needs_scalar) = L::load(word, params);
+        (number.into() * params.scale, needs_scalar)
     }
 }
 
-/// A float whose load has already doubted all that is not finite.
+/// A float whose load has already left to the reference all that is not finite.
 pub(super) struct Finite;
 /// Cuts a float to bfloat16, as Vespa does.
 pub(super) struct Bf16Cut;
 /// Whether a number is above zero, as a byte.
 pub(super) struct Positive;
+/// The int8 nearest to a float times the scale, where single precision is sure of it.
+pub(super) struct QuickI8;
 /// Any integer type of this width.
 pub(super) struct Integer<W>(PhantomData<W>);
 
@@ -175,6 +148,13 @@ stores! {
         let byte = (x + ROUND_F32).to_bits() as u8;
         (byte, f32::from(byte as i8) != x)
     }
+    QuickI8: |x: f32, params| -> u8 {
+        let (product, (low, high)) = (x * params.single_scale, params.single_clamp);
+        let x = if product < low { low } else { product };
+        let x = if x > high { high } else { x };
+        let byte = (x + ROUND_F32).to_bits() as u8;
+        (byte, !(product.is_finite() & ((x - f32::from(byte as i8)).abs() < params.sure_within)))
+    }
     Positive: |x: f32, _| -> u8 { (u8::from(x > 0.0), !x.is_finite()) }
 }
 
@@ -182,21 +162,21 @@ stores! {
 stores! {
     F64: |x: f64, _| -> u64 { (x.to_bits(), !x.is_finite()) }
     F32: |x: f64, params| -> u32 {
-        let (rounded, doubt) = round_float(x, const { FloatFormat::of(ElementType::Float32) }, params);
-        (rounded.to_bits(), doubt)
+        let (rounded, needs_scalar) = round_float(x, FloatFormat::SINGLE, params);
+        (rounded.to_bits(), needs_scalar)
     }
     Bf16: |x: f64, params| -> u16 {
-        let (rounded, doubt) = round_float(x, const { FloatFormat::of(ElementType::BFloat16) }, params);
-        ((rounded.to_bits() >> 16) as u16, doubt)
+        let (rounded, needs_scalar) = round_float(x, FloatFormat::BRAIN, params);
+        ((rounded.to_bits() >> 16) as u16, needs_scalar)
     }
     F16: |x: f64, params| -> u16 {
-        let (rounded, doubt) = round_float(x, const { FloatFormat::of(ElementType::Float16) }, params);
+        let (rounded, needs_scalar) = round_float(x, FloatFormat::HALF, params);
         let magnitude = rounded.abs().to_bits();
         let normal = magnitude.wrapping_sub(112 << 23) >> 13;
         // A float near 0.5 counts in the steps of a subnormal float16.
         let subnormal = (rounded.abs() + 0.5).to_bits() & 0x3FF;
         let bits = rounded.to_bits() >> 16 & 0x8000 | if magnitude < 113 << 23 { subnormal } else { normal };
-        (bits as u16, doubt)
+        (bits as u16, needs_scalar)
     }
     Positive: |x: f64, _| -> u8 { (u8::from(x > 0.0), !x.is_finite()) }
 }

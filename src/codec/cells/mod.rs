@@ -1,4 +1,4 @@
-//! Runs of numbers: conversion, bit packing and transposition.
+//! Runs of numbers: conversion, work along the last axis, and transposition.
 //!
 //! `reference` defines what every conversion gives. The vector kernels in `lanes` handle the
 //! ordinary values and only say whether they met any other; such a run is redone by the reference.
@@ -8,12 +8,20 @@ mod conversion;
 mod converter;
 mod gather;
 mod lanes;
+mod last_axis;
+mod normalize;
+mod params;
 mod reference;
 #[allow(unsafe_code)]
 mod simd;
+#[cfg(test)]
+mod tests;
+mod zeros;
 
-pub(crate) use bits::{Packer, Unpacker};
-pub use conversion::{Conversion, Rounding};
-pub use converter::Converter;
+pub(crate) use bits::Unpacker;
+pub use conversion::{Conversion, Normalize, Rounding};
+pub(crate) use converter::Converter;
 pub(crate) use gather::{Axis, Gather};
-pub use simd::Level;
+pub(crate) use last_axis::LastAxis;
+pub use simd::instruction_set;
+pub(crate) use zeros::ZeroTest;

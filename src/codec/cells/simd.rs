@@ -4,12 +4,12 @@
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
-use super::lanes::Params;
+use super::params::Params;
 use crate::codec::types::ByteOrder;
 
 /// An instruction set that this CPU has. No other can be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Level(Set);
+pub(crate) struct Level(Set);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Set {
@@ -46,6 +46,20 @@ impl Level {
         *BEST
     }
 
+    /// Runs `work`, compiled for this instruction set as far as it is inlined.
+    #[inline]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        match self.0 {
+            Set::Baseline => work(),
+            // SAFETY: a `Level` exists only for what this CPU has.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 => unsafe { with_avx2(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512 => unsafe { with_avx512(work) },
+        }
+    }
+
     /// The name of the instruction set.
     pub fn name(self) -> &'static str {
         match self.0 {
@@ -56,6 +70,23 @@ impl Level {
             Set::Avx512 => "AVX-512",
         }
     }
+}
+
+/// The name of the instruction set that conversions use on this CPU.
+pub fn instruction_set() -> &'static str {
+    Level::best().name()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
+fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// The bits of one element.
@@ -90,7 +121,7 @@ macro_rules! words {
 
 words!(u8 u16 u32 u64);
 
-/// What happens to one element: its new bits, and whether they are in doubt.
+/// What happens to one element: its new bits, and whether it needs the scalar reference instead.
 pub(super) trait Lane {
     type In: Word;
     type Out: Word;
@@ -136,36 +167,36 @@ impl Kernel {
         Self { run, in_shift: size_of::<L::In>().ilog2() as u8, out_shift: size_of::<L::Out>().ilog2() as u8 }
     }
 
-    /// Appends the converted elements and returns true, or appends nothing if any is in doubt.
+    /// Appends the converted elements and returns true, or appends nothing if any needs the scalar reference.
     #[inline]
     pub fn append(&self, input: &[u8], out: &mut Vec<u8>, params: &Params) -> bool {
         let bytes = input.len() >> self.in_shift << self.out_shift;
         out.reserve(bytes);
         // SAFETY: `run` was picked by a `Level`, which exists only for what this CPU has.
-        let doubt = unsafe { (self.run)(input, &mut out.spare_capacity_mut()[..bytes], *params) };
-        if !doubt {
+        let needs_scalar = unsafe { (self.run)(input, &mut out.spare_capacity_mut()[..bytes], *params) };
+        if !needs_scalar {
             // SAFETY: the loop wrote one whole word for each element, which is `bytes` in all.
             unsafe { out.set_len(out.len() + bytes) };
         }
-        !doubt
+        !needs_scalar
     }
 }
 
-/// Doubts are counted and not acted on, since a loop with an early exit does not vectorize. Nor
-/// does one that ORs them, once a lane has more than one cause for doubt.
+/// Elements that need the scalar reference are only counted, since a loop with an early exit does
+/// not vectorize. Nor does one that ORs the flags, once a lane has more than one cause for them.
 #[inline(always)]
 fn run<L: Lane, const BIG_IN: bool, const BIG_OUT: bool>(
     input: &[u8],
     out: &mut [MaybeUninit<u8>],
     params: Params,
 ) -> bool {
-    let mut doubts = 0u32;
+    let mut unusual = 0u32;
     for (from, to) in input.chunks_exact(size_of::<L::In>()).zip(out.chunks_exact_mut(size_of::<L::Out>())) {
-        let (word, doubt) = L::apply(L::In::read(from, BIG_IN), &params);
+        let (word, needs_scalar) = L::apply(L::In::read(from, BIG_IN), &params);
         word.write(to, BIG_OUT);
-        doubts = doubts.wrapping_add(doubt.into());
+        unusual = unusual.wrapping_add(needs_scalar.into());
     }
-    doubts != 0
+    unusual != 0
 }
 
 #[cfg(target_arch = "x86_64")]

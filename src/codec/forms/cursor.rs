@@ -1,7 +1,7 @@
 //! A position in the input that has arrived so far.
 //!
 //! Readers parse one small unit at a time as if all input were there. If it runs out, they halt,
-//! and are later run again from the last commit with more. So only this file and `Feed` know that
+//! and are later run again from the last commit with more. So only this file and `InputBuffer` know that
 //! input is cut.
 
 use crate::codec::error::{Error, Fault, Place, quote};
@@ -36,11 +36,22 @@ pub(crate) struct Cursor<'a> {
     /// The offset of `bytes` in the whole input.
     base: u64,
     last: bool,
+    /// Whether other text may follow the tensor.
+    is_embedded: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8], base: u64, last: bool) -> Self {
-        Self { bytes, at: 0, committed: 0, base, last }
+        Self { bytes, at: 0, committed: 0, base, last, is_embedded: false }
+    }
+
+    /// Lets the tensor end before the input does.
+    pub fn embed(&mut self) {
+        self.is_embedded = true;
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        self.is_embedded
     }
 
     /// Whether no input will follow [`rest`](Self::rest).
@@ -85,9 +96,10 @@ impl<'a> Cursor<'a> {
         Ok(taken)
     }
 
-    /// Succeeds only at the end of all input.
+    /// Succeeds only where the tensor may end.
     pub fn end(&self) -> Step {
         match self.rest() {
+            _ if self.is_embedded => Ok(()),
             [] if self.last => Ok(()),
             [] => Err(Halt::More("the end")),
             _ => Err(self.fail(Fault::Trailing)),

@@ -3,22 +3,21 @@
 use super::text::{self, DigitReader, Printer, Syntax};
 use super::{Cursor, Extent, Header, Output, Reader, Sink, Step, Writer};
 use crate::codec::error::{Fault, Result};
+use crate::codec::memory::Memory;
+use crate::codec::remedy::Remedy;
 use crate::codec::types::TensorType;
 
-fn check_dense(ty: &TensorType) -> Result<()> {
+fn check_dense(ty: &TensorType, remedies: &[Remedy]) -> Result<()> {
     if ty.is_dense() {
         return Ok(());
     }
-    Err(Fault::Form {
-        form: "hex",
-        holder: ty.brief(),
-        advice: "it has no place for labels, so use JSON_HEX",
-    }
-    .into())
+    Err(Fault::Form { form: "hex", holder: ty.brief(), cause: "it has no place for labels" }.with(remedies))
 }
 
 /// Also takes the digits in quotes, as they are copied from JSON, and wrapped over many lines.
 pub(super) struct HexReader {
+    expected: Option<TensorType>,
+    /// The same, with any open size fixed by this tensor.
     ty: Option<TensorType>,
     digits: DigitReader,
     quoted: bool,
@@ -28,7 +27,8 @@ pub(super) struct HexReader {
 impl HexReader {
     pub fn new(expected: Option<TensorType>) -> Self {
         Self {
-            ty: expected.map(TensorType::sorted),
+            expected: expected.map(TensorType::sorted),
+            ty: None,
             digits: DigitReader::default(),
             quoted: false,
             closed: false,
@@ -37,11 +37,18 @@ impl HexReader {
 }
 
 impl Reader for HexReader {
+    fn reset(&mut self, _: Option<u64>) {
+        self.digits.reset();
+        self.closed = false;
+    }
+
     fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
+        text::start(cursor)?;
+        if self.ty != self.expected {
+            self.ty.clone_from(&self.expected);
+        }
         let ty = self.ty.as_ref().ok_or_else(text::missing_type)?;
-        check_dense(ty)?;
-        text::skip_byte_order_mark(cursor)?;
-        cursor.skip_space();
+        check_dense(ty, &[])?;
         self.quoted = cursor.starts_with(b"\"")?;
         cursor.skip(self.quoted.into());
         Ok(text::header(ty))
@@ -55,7 +62,8 @@ impl Reader for HexReader {
         if !self.digits.advance(cursor, ty, sink)? {
             return Ok(false);
         }
-        if cursor.rest().first() != self.quoted.then_some(&b'"') {
+        let may_stop = cursor.is_embedded() && !self.quoted;
+        if !may_stop && cursor.rest().first() != self.quoted.then_some(&b'"') {
             return Err(cursor.unexpected(if self.quoted {
                 "a hex digit or a closing quote"
             } else {
@@ -68,13 +76,17 @@ impl Reader for HexReader {
         self.closed = true;
         Ok(false)
     }
+
+    fn run_of_tensors<'a>(&'a mut self, input: &'a [u8], _: &mut Memory) -> Option<&'a [u8]> {
+        self.digits.decode_all(input)
+    }
 }
 
 pub(super) struct HexWriter(Printer);
 
 impl HexWriter {
-    pub fn begin(ty: &TensorType) -> Result<Self> {
-        check_dense(ty)?;
+    pub fn try_new(ty: &TensorType) -> Result<Self> {
+        check_dense(ty, &[Remedy::UseJsonHex])?;
         Ok(Self(Printer::new(ty, Syntax::Literal, true)))
     }
 }

@@ -6,6 +6,7 @@ use crate::codec::types::{CellType, ElementType, TensorType};
 
 /// What is read.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Source {
     /// The caller's elements.
     Array(Array),
@@ -15,10 +16,11 @@ pub enum Source {
 
 /// What is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Target {
     /// Little-endian elements in row-major order, and their labels.
     Array {
-        /// Default: the cells' own type.
+        /// Default: the source's own.
         element_type: Option<ElementType>,
         /// Write eight elements of 0 or 1 for each int8 cell, along the last axis.
         unpack_bits: bool,
@@ -36,39 +38,44 @@ impl Target {
     }
 }
 
-/// One job for a [`Transcoder`](super::Transcoder).
+/// What a [`Transcoder`](super::Transcoder) does to each tensor.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
-    /// What is read.
-    pub source: Source,
-    /// What is written.
-    pub target: Target,
-    /// The type that the source must have, and that it gets where it has none. An array, read or
-    /// written, has its axes and labels in the order in which this names the dimensions.
-    pub ty: Option<TensorType>,
-    /// The cell type that an array is stored as, or that an encoded tensor is changed to.
-    pub cell_type: Option<CellType>,
-    /// What happens to values on their way.
-    pub conversion: Conversion,
+    pub(crate) source: Source,
+    pub(crate) target: Target,
+    pub(crate) ty: Option<TensorType>,
+    pub(crate) cell_type: Option<CellType>,
+    pub(crate) conversion: Conversion,
+    /// Whether JSON is a compressed constant. Nothing in Vespa checks those, and it loads hex in
+    /// one as zeros.
+    pub(crate) reads_constant: bool,
 }
 
 impl Plan {
     /// A plan with every default.
     pub fn new(source: Source, target: Target) -> Self {
-        Self { source, target, ty: None, cell_type: None, conversion: Conversion::default() }
+        Self {
+            source,
+            target,
+            ty: None,
+            cell_type: None,
+            conversion: Conversion::default(),
+            reads_constant: false,
+        }
     }
 
-    /// Sets [`ty`](Self::ty).
+    /// Sets the type that the source must have, and that it gets where it has none. An array, read
+    /// or written, has its axes and labels in the order in which this names the dimensions.
     pub fn with_type(self, ty: TensorType) -> Self {
         Self { ty: Some(ty), ..self }
     }
 
-    /// Sets [`cell_type`](Self::cell_type).
+    /// Sets the cell type that an array is stored as, or that an encoded tensor is changed to.
     pub fn with_cell_type(self, cell_type: CellType) -> Self {
         Self { cell_type: Some(cell_type), ..self }
     }
 
-    /// Sets [`conversion`](Self::conversion).
+    /// Sets what happens to values on their way.
     pub fn with_conversion(self, conversion: Conversion) -> Self {
         Self { conversion, ..self }
     }
@@ -76,6 +83,7 @@ impl Plan {
 
 /// What a transcoder is writing.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Description {
     /// The tensor's type, with its dimensions in the order written.
     pub ty: TensorType,

@@ -43,7 +43,7 @@ impl CellType {
     }
 
     /// A cell as Vespa's binary and hex forms have it.
-    pub fn layout(self) -> Layout {
+    pub(crate) fn layout(self) -> Layout {
         Layout { element_type: self.element_type(), order: ByteOrder::Big }
     }
 }
@@ -51,6 +51,7 @@ impl CellType {
 /// How the caller stores an element, named as numpy names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub enum ElementType {
     Float64,
     Float32,
@@ -70,7 +71,7 @@ pub enum ElementType {
 use ElementType::*;
 
 impl ElementType {
-    /// Every element type, in the order of the API.
+    /// Every element type.
     pub const ALL: [Self; 13] =
         [Float64, Float32, Float16, BFloat16, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Bool];
 
@@ -104,7 +105,7 @@ impl ElementType {
     }
 
     /// The smallest cell type that holds these elements, or the widest where none does.
-    pub fn default_cell_type(self) -> CellType {
+    pub(crate) fn default_cell_type(self) -> CellType {
         match self {
             Float32 | Float16 | Int16 | UInt16 | UInt8 => CellType::Float,
             BFloat16 => CellType::BFloat16,
@@ -114,7 +115,7 @@ impl ElementType {
     }
 
     /// The least and the greatest value of an integer type; `None` for a floating type.
-    pub fn integer_range(self) -> Option<(i128, i128)> {
+    pub(crate) fn integer_range(self) -> Option<(i128, i128)> {
         let bits = 8 * self.size();
         match self {
             Float64 | Float32 | Float16 | BFloat16 => None,
@@ -124,8 +125,8 @@ impl ElementType {
         }
     }
 
-    /// An element as the API has it: little-endian.
-    pub fn layout(self) -> Layout {
+    /// An element as arrays have it by default: little-endian.
+    pub(crate) fn layout(self) -> Layout {
         Layout { element_type: self, order: ByteOrder::Little }
     }
 }
@@ -146,7 +147,7 @@ impl ByteOrder {
 
 /// The bytes of one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub(crate) struct Layout {
     /// Its type.
     pub element_type: ElementType,
     /// Its byte order.

@@ -1,7 +1,7 @@
 //! A list of labels in two allocations, however many it holds.
 
 use crate::codec::error::{Result, quote};
-use crate::codec::limits::{Memory, Purpose};
+use crate::codec::memory::{Memory, Purpose};
 
 /// Labels in order: one block's address, or the addresses of many blocks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +24,11 @@ impl Labels {
     /// The length of all labels together, in bytes.
     pub fn text_len(&self) -> usize {
         self.text.len()
+    }
+
+    /// All labels with nothing between them.
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// The bytes that the list has allocated.
@@ -49,16 +54,29 @@ impl Labels {
         self.ends.push(self.text.len());
     }
 
+    /// Adds a number's digits as a label.
+    #[inline]
+    pub(crate) fn push_number(&mut self, number: u64) {
+        self.push(itoa::Buffer::new().format(number));
+    }
+
     /// Removes all labels and keeps the allocations.
     pub fn clear(&mut self) {
         self.text.clear();
         self.ends.clear();
     }
 
-    pub(crate) fn append(&mut self, LabelSlice { list, first, len }: LabelSlice) {
-        let (start, own) = (list.start(first), self.text.len());
-        self.text.push_str(&list.text[start..list.start(first + len)]);
-        self.ends.extend(list.ends[first..first + len].iter().map(|end| end - start + own));
+    /// Keeps the first `len` labels.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.text.truncate(self.start(len));
+        self.ends.truncate(len);
+    }
+
+    pub(crate) fn append(&mut self, LabelSlice { text, start, end, between, len }: LabelSlice) {
+        let own = self.text.len();
+        self.text.push_str(&text[start..end]);
+        self.ends.extend(between.iter().map(|end| end - start + own));
+        self.ends.extend((len > 0).then_some(self.text.len()));
     }
 
     /// Removes the first `count` labels.
@@ -86,7 +104,8 @@ impl Labels {
     /// Some of the labels.
     #[inline]
     pub(crate) fn slice(&self, first: usize, len: usize) -> LabelSlice<'_> {
-        LabelSlice { list: self, first, len }
+        let between = &self.ends[first..first + len.saturating_sub(1)];
+        LabelSlice { text: &self.text, start: self.start(first), end: self.start(first + len), between, len }
     }
 
     #[inline]
@@ -109,23 +128,32 @@ impl<'a> Extend<&'a str> for Labels {
 /// Labels that follow each other in a list.
 #[derive(Clone, Copy)]
 pub(crate) struct LabelSlice<'a> {
-    list: &'a Labels,
-    first: usize,
+    text: &'a str,
+    /// Where in `text` the first label starts and the last ends, and where all but the first start.
+    start: usize,
+    end: usize,
+    between: &'a [usize],
     len: usize,
 }
 
 impl<'a> LabelSlice<'a> {
+    /// An address of one label.
+    #[inline]
+    pub fn lone(label: &'a str) -> Self {
+        Self { text: label, start: 0, end: label.len(), between: &[], len: 1 }
+    }
+
     pub fn len(self) -> usize {
         self.len
     }
 
     pub fn text_len(self) -> usize {
-        self.list.start(self.first + self.len) - self.list.start(self.first)
+        self.end - self.start
     }
 
     #[inline]
     pub fn get(self, index: usize) -> &'a str {
-        self.list.get(self.first + index)
+        &self.text[self.boundary(index)..self.boundary(index + 1)]
     }
 
     #[inline]
@@ -133,11 +161,23 @@ impl<'a> LabelSlice<'a> {
         (0..self.len).map(move |index| self.get(index))
     }
 
-    /// Splits the labels evenly among `blocks`.
+    /// Splits the labels, of which there must be some, evenly among `blocks`.
     #[inline]
     pub fn addresses(self, blocks: usize) -> impl Iterator<Item = Self> {
         let len = self.len / blocks;
-        (0..blocks).map(move |block| self.list.slice(self.first + block * len, len))
+        (0..blocks).map(move |block| {
+            let first = block * len;
+            let (start, end) = (self.boundary(first), self.boundary(first + len));
+            Self { start, end, between: &self.between[first..first + len - 1], len, ..self }
+        })
+    }
+
+    /// Where the label at `index` starts, or would start.
+    #[inline]
+    fn boundary(self, index: usize) -> usize {
+        index
+            .checked_sub(1)
+            .map_or(self.start, |before| self.between.get(before).copied().unwrap_or(self.end))
     }
 
     /// An address as it goes into a message.

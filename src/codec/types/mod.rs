@@ -5,7 +5,8 @@ mod labels;
 mod parse;
 mod tensor_type;
 
-pub use element::{ByteOrder, CellType, ElementType, Layout};
+pub(crate) use element::Layout;
+pub use element::{ByteOrder, CellType, ElementType};
 pub(crate) use labels::LabelSlice;
 pub use labels::Labels;
 pub use tensor_type::{Dimension, Size, TensorType};

@@ -1,12 +1,14 @@
 //! A tensor's type: its cell type and its dimensions.
 
 use std::fmt;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
 use super::CellType;
-use crate::codec::error::{Fault, Result, quote, shorten};
+use crate::codec::error::{Error, Fault, Result, quote, shorten};
 use crate::codec::limits::{self, MAX_DIMENSIONS, MAX_NAME, MAX_SIZE};
+use crate::codec::remedy::Remedy;
 
 /// What a dimension holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,10 +94,27 @@ impl Dimension {
 
 /// A cell type and dimensions. The dimensions keep the order in which they were given, which is
 /// the order of axes and labels; the type prints as Vespa's Java prints it, sorted by name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A clone allocates nothing.
+#[derive(Clone, Debug, Eq)]
 pub struct TensorType {
     cell_type: CellType,
-    dimensions: Vec<Dimension>,
+    dimensions: Arc<[Dimension]>,
+    // These two follow from the dimensions, and every tensor asks for them.
+    mapped_count: u32,
+    block_len: Option<u64>,
+}
+
+impl PartialEq for TensorType {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.cell_type == other.cell_type
+            && (Arc::ptr_eq(&self.dimensions, &other.dimensions) || self.dimensions == other.dimensions)
+    }
+}
+
+fn block_len(dimensions: &[Dimension]) -> Option<u64> {
+    let mut indexed = dimensions.iter().filter(|dimension| !dimension.is_mapped());
+    indexed.try_fold(1u64, |cells, dimension| Some(cells.saturating_mul(dimension.fixed_size()?)))
 }
 
 impl TensorType {
@@ -106,7 +125,8 @@ impl TensorType {
                 return Err(Fault::RepeatedDimension(quote(&dimension.name)).into());
             }
         }
-        Ok(Self { cell_type, dimensions })
+        let mapped_count = dimensions.iter().filter(|dimension| dimension.is_mapped()).count() as u32;
+        Ok(Self { cell_type, mapped_count, block_len: block_len(&dimensions), dimensions: dimensions.into() })
     }
 
     pub(crate) fn check_rank(dimensions: u64) -> Result<()> {
@@ -135,12 +155,21 @@ impl TensorType {
 
     /// Whether no dimension is mapped. A scalar is dense.
     pub fn is_dense(&self) -> bool {
-        self.mapped().next().is_none()
+        self.mapped_count == 0
+    }
+
+    /// How many labels address a block.
+    pub fn mapped_count(&self) -> usize {
+        self.mapped_count as usize
+    }
+
+    pub(crate) fn indexed_count(&self) -> usize {
+        self.dimensions.len() - self.mapped_count()
     }
 
     /// Whether there are dimensions, and all are mapped.
     pub fn is_sparse(&self) -> bool {
-        !self.is_scalar() && self.indexed().next().is_none()
+        !self.is_scalar() && self.indexed_count() == 0
     }
 
     /// Whether there are no dimensions.
@@ -150,7 +179,7 @@ impl TensorType {
 
     /// Cells per block, at most `u64::MAX`; `None` while a size is open.
     pub fn block_len(&self) -> Option<u64> {
-        self.indexed().try_fold(1u64, |cells, dimension| Some(cells.saturating_mul(dimension.fixed_size()?)))
+        self.block_len
     }
 
     /// The same dimensions with another cell type.
@@ -161,13 +190,19 @@ impl TensorType {
 
     /// The same type with its dimensions in Vespa's order.
     pub fn sorted(mut self) -> Self {
-        self.dimensions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        if !self.is_sorted() {
+            Arc::make_mut(&mut self.dimensions).sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        }
         self
+    }
+
+    fn is_sorted(&self) -> bool {
+        self.dimensions.is_sorted_by(|a, b| a.name <= b.name)
     }
 
     /// The same type with its dimensions in the order of `other`, which has the same names.
     pub(crate) fn ordered_as(mut self, other: &Self) -> Self {
-        self.dimensions.sort_by_cached_key(|dimension| other.position(&dimension.name));
+        Arc::make_mut(&mut self.dimensions).sort_by_cached_key(|dimension| other.position(&dimension.name));
         self
     }
 
@@ -181,12 +216,27 @@ impl TensorType {
 
     /// Fixes the size of the indexed dimension number `axis`.
     pub(crate) fn bind(&mut self, axis: usize, size: u64) -> Result<()> {
-        if let Some(dimension) =
-            self.dimensions.iter_mut().filter(|dimension| !dimension.is_mapped()).nth(axis)
-        {
-            dimension.size = Size::fixed(&dimension.name, size)?;
-        }
+        let size = self.indexed().nth(axis).map(|dimension| Size::fixed(&dimension.name, size));
+        size.transpose()?.into_iter().for_each(|size| self.resize(axis, size));
         Ok(())
+    }
+
+    /// The same type with another size for its last indexed dimension, if it has any.
+    pub(crate) fn with_last_size(mut self, size: Size) -> Self {
+        self.indexed_count().checked_sub(1).into_iter().for_each(|axis| self.resize(axis, size));
+        self
+    }
+
+    /// The size of the last indexed dimension, if there is one and it is fixed.
+    pub(crate) fn last_size(&self) -> Option<u64> {
+        self.indexed().next_back()?.fixed_size()
+    }
+
+    fn resize(&mut self, axis: usize, size: Size) {
+        let indexed =
+            Arc::make_mut(&mut self.dimensions).iter_mut().filter(|dimension| !dimension.is_mapped());
+        indexed.skip(axis).take(1).for_each(|dimension| dimension.size = size);
+        self.block_len = block_len(&self.dimensions);
     }
 
     /// Fixes the one open size so that a block has `cells`.
@@ -194,7 +244,7 @@ impl TensorType {
         let open: Vec<_> =
             self.indexed().enumerate().filter(|(_, dimension)| dimension.size == Size::Any).collect();
         let [(axis, _)] = open[..] else {
-            return Err(self.unknown_size().into());
+            return Err(self.unknown_size());
         };
         let group = self.indexed().filter_map(Dimension::fixed_size).fold(1, u64::saturating_mul);
         if !cells.is_multiple_of(group) {
@@ -205,6 +255,9 @@ impl TensorType {
 
     /// Checks that this is the `expected` type, and takes from it the sizes that are open here.
     pub(crate) fn agree_with(&mut self, expected: &Self) -> Result<()> {
+        if self == expected {
+            return Ok(());
+        }
         let fits = |own: &Dimension| match (own.size, expected.find(&own.name).map(Dimension::size)) {
             (Size::Any, Some(Size::Fixed(_))) | (Size::Fixed(_), Some(Size::Any)) => true,
             (size, other) => Some(size) == other,
@@ -217,8 +270,11 @@ impl TensorType {
         {
             return Err(self.mismatch(expected, "").into());
         }
-        for own in self.dimensions.iter_mut().filter(|own| own.size == Size::Any) {
-            own.size = expected.find(&own.name).map_or(Size::Any, Dimension::size);
+        if self.block_len.is_none() {
+            for own in Arc::make_mut(&mut self.dimensions).iter_mut().filter(|own| own.size == Size::Any) {
+                own.size = expected.find(&own.name).map_or(Size::Any, Dimension::size);
+            }
+            self.block_len = block_len(&self.dimensions);
         }
         Ok(())
     }
@@ -228,10 +284,10 @@ impl TensorType {
     }
 
     /// The fault for a type that still has an open size.
-    pub(crate) fn unknown_size(&self) -> Fault {
+    pub(crate) fn unknown_size(&self) -> Error {
         let open = self.indexed().filter(|dimension| dimension.size == Size::Any);
         let names: Vec<_> = open.map(Dimension::name).collect();
-        Fault::UnknownSize(shorten(&names.join(" and "), 200))
+        Fault::UnknownSize(shorten(&names.join(" and "), 200)).with(&[Remedy::GiveType])
     }
 
     /// The type as it goes into a message.
@@ -241,7 +297,7 @@ impl TensorType {
 
     /// The type as Vespa's Java prints it.
     pub fn canonical(&self) -> String {
-        if !self.dimensions.is_sorted_by(|a, b| a.name <= b.name) {
+        if !self.is_sorted() {
             return self.clone().sorted().canonical();
         }
         let mut text = String::with_capacity(48);

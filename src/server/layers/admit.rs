@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use super::Middleware;
-use crate::server::call::{Exchange, Outcome};
+use super::exchange::{Exchange, Middleware};
+use crate::server::call::Outcome;
 use crate::service::{Account, Part};
 
 /// A call's task, futures and h2 state.
@@ -15,14 +15,14 @@ const CALL: u64 = 12 << 10;
 pub struct Admit;
 
 impl Middleware for Admit {
-    type Seen = (Arc<Account>, u64);
+    type Input = (Arc<Account>, u64);
 
-    fn see(Exchange { call, request }: &Exchange) -> Self::Seen {
-        let headers = request.headers().values().map(|value| value.len() as u64).sum();
+    fn input(Exchange { call, head, .. }: &Exchange) -> Self::Input {
+        let headers = head.headers.values().map(|value| value.len() as u64).sum();
         (call.account.clone(), headers)
     }
 
-    async fn around((account, headers): Self::Seen, rest: BoxFuture<'static, Outcome>) -> Outcome {
+    async fn around((account, headers): Self::Input, rest: BoxFuture<'static, Outcome>) -> Outcome {
         account.charge(&[(Part::Base, CALL + headers)])?;
         account.scope(rest).await
     }

@@ -6,53 +6,49 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::Middleware;
-use crate::server::Method;
-use crate::server::call::{Call, Exchange, Outcome};
+use super::exchange::{Exchange, Middleware};
+use crate::server::call::{Call, Outcome};
 use crate::service::{Cause, Refusal};
 
 #[derive(Clone, Copy)]
 pub struct Deadline;
 
 impl Middleware for Deadline {
-    type Seen = (Arc<Call>, Option<Duration>);
+    type Input = (Arc<Call>, Option<Duration>);
 
-    fn see(Exchange { call, request }: &Exchange) -> Self::Seen {
-        let timeout =
-            request.headers().get("grpc-timeout").and_then(|value| parse_timeout(value.to_str().ok()?));
+    fn input(Exchange { call, head, .. }: &Exchange) -> Self::Input {
+        let timeout = head.headers.get("grpc-timeout").and_then(|value| parse_timeout(value.to_str().ok()?));
         (call.clone(), timeout)
     }
 
-    async fn around((call, timeout): Self::Seen, rest: BoxFuture<'static, Outcome>) -> Outcome {
+    async fn around((call, timeout): Self::Input, rest: BoxFuture<'static, Outcome>) -> Outcome {
         let shutdown = &call.server.shutdown;
         // Watches and reflection last as long as their client likes, so they are not waited for.
-        let open_ended = matches!(call.method, Method::HealthWatch | Method::Reflection);
-        let stop = if open_ended { &shutdown.draining } else { &shutdown.stopping };
+        let stop = if call.method.is_open_ended() { &shutdown.draining } else { &shutdown.stopping };
         // Biased, so that a call that ends in its first poll never sets a timer.
         let refusal = tokio::select! {
             biased;
             outcome = rest => return outcome,
             refusal = expired(&call, timeout) => refusal,
-            refusal = stalled(&call), if call.method != Method::HealthWatch => refusal,
+            refusal = stalled(&call) => refusal,
             () = stop.cancelled() => Cause::Stopping.because("the server is stopping; retry on another"),
         };
-        Err(refusal.into())
+        Err(refusal)
     }
 }
 
 async fn expired(call: &Call, timeout: Option<Duration>) -> Refusal {
     let Some(timeout) = timeout else { return std::future::pending().await };
-    tokio::time::sleep(timeout.saturating_sub(call.account.started().elapsed())).await;
+    tokio::time::sleep(timeout.saturating_sub(call.started.elapsed())).await;
     Cause::Deadline.because(format!("the call's deadline of {timeout:?} ran out"))
 }
 
 async fn stalled(call: &Call) -> Refusal {
-    let timeout = call.server.config.stall_timeout;
-    while let Some(left) = timeout.checked_sub(call.account.last_progress().elapsed()) {
-        tokio::time::sleep(left).await;
-    }
+    let (timeout, rate) = (call.server.config.stall_timeout, call.server.config.min_rate);
+    call.stall.reaches(timeout).await;
     Cause::Stalled.because(format!(
-        "the client neither sent nor read for {timeout:?}; on a stream, receive while you send"
+        "the client neither sent nor read for {timeout:?}, or fell that far behind {rate} bytes a second; \
+         on a stream, receive while you send"
     ))
 }
 

@@ -6,18 +6,21 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
-use http::HeaderMap;
+use http::{HeaderMap, StatusCode};
 use http_body_util::BodyExt;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::service::Routes;
-use tonic_health::pb::health_server::{Health, HealthServer};
 use tower::{Service, ServiceExt};
 
-use crate::server::call::{Call, Exchange, Outcome};
-use crate::server::inbound::Inbound;
-use crate::server::inflate::Encoding;
-use crate::service::{Codec, CodecServiceServer, Window, proto};
+use super::exchange::Exchange;
+use crate::server::call::{Call, Outcome};
+use crate::server::state::Server;
+use crate::server::{health, reflection};
+use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender};
+
+/// A reply above this may take long to send, so what went into making it is given back first.
+const LONG_REPLY: usize = 16 << 10;
 
 #[derive(Clone)]
 pub struct Deliver(Arc<Services>);
@@ -29,78 +32,79 @@ struct Services {
 }
 
 impl Deliver {
-    pub fn new(max_message: u64, health: HealthServer<impl Health>) -> Self {
-        let reflection = || {
-            tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-                // So that tools can show an error's details.
-                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
-        };
-        let others = Routes::new(health)
-            .add_service(reflection().build_v1().expect("the descriptors are generated"))
-            .add_service(reflection().build_v1alpha().expect("the descriptors are generated"))
-            .prepare();
-        Self(Arc::new(Services { codec: Codec::server(max_message), others }))
+    pub fn new(server: &Server) -> Self {
+        let others =
+            reflection::add_to(Routes::new(health::service(server.shutdown.unready.clone()))).prepare();
+        let spill = (server.config.spill_budget > 0).then(|| Arc::new(server.disk.clone()) as _);
+        Self(Arc::new(Services { codec: Codec::server(server.config.max_message_size, spill), others }))
     }
 
-    async fn deliver(self, call: &Arc<Call>, request: http::Request<h2::RecvStream>) -> Outcome {
-        let (mut head, stream) = request.into_parts();
-        let encoding = Encoding::of(head.headers.remove("grpc-encoding"))?;
-        if call.method.streams_requests() {
-            head.extensions.insert::<Arc<dyn Window>>(call.clone());
+    async fn deliver(self, call: &Arc<Call>, mut request: http::Request<Body>) -> Outcome {
+        if call.method.streams_replies {
+            request.extensions_mut().insert::<Arc<dyn Sender>>(call.clone());
         }
-        let request =
-            http::Request::from_parts(head, Body::new(Inbound::new(call.clone(), stream, encoding)));
         let Ok(response) = if call.method.is_codec() {
             self.0.codec.clone().oneshot(request).await
         } else {
             Box::pin(self.0.others.clone().oneshot(request)).await
         };
 
-        let (head, mut body) = response.into_parts();
-        check_status(&head.headers)?;
+        let (mut head, mut body) = response.into_parts();
+        if let Some(status) = head.extensions.remove::<Status>() {
+            return Err(status.into());
+        }
         call.send_headers(http::Response::from_parts(head, ()))?;
         while let Some(frame) = body.frame().await {
             match frame?.into_data() {
-                Ok(mut data) => poll_fn(|cx| call.poll_send(cx, &mut data)).await?,
+                Ok(mut data) => {
+                    if !call.method.streams_replies && data.len() > LONG_REPLY {
+                        call.account.trim(&[(Part::Result, 0)]);
+                    }
+                    poll_fn(|cx| call.poll_send(cx, &mut data)).await?;
+                }
                 Err(frame) => {
                     let trailers = frame.into_trailers().unwrap_or_default();
                     check_status(&trailers)?;
-                    return call.send_trailers(trailers);
+                    return call.send_trailers(StatusCode::OK, trailers);
                 }
             }
         }
-        Err(Status::internal("the reply ended without a status"))
+        Err(Cause::Internal.because("the reply ended without a status"))
     }
 }
 
-/// Takes a failure back out of the headers that tonic has put it in.
+/// Finds a failure of tonic's own. Those of the services go to [`Call::fail`].
 fn check_status(headers: &HeaderMap) -> Outcome {
     match headers.get(Status::GRPC_STATUS) {
-        Some(code) if code != "0" => Status::from_header_map(headers).map_or(Ok(()), Err),
+        Some(code) if code != "0" => {
+            Status::from_header_map(headers).map_or(Ok(()), |status| Err(status.into()))
+        }
         _ => Ok(()),
     }
 }
 
 impl Service<Exchange> for Deliver {
     type Response = ();
-    type Error = Status;
+    type Error = Refusal;
     type Future = BoxFuture<'static, Outcome>;
 
     fn poll_ready(&mut self, _: &mut Context) -> Poll<Outcome> {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, Exchange { call, request }: Exchange) -> Self::Future {
+    fn call(&mut self, Exchange { call, mut head, requests }: Exchange) -> Self::Future {
         let this = self.clone();
         Box::pin(async move {
-            let mut delivery = pin!(this.deliver(&call, request));
-            // The cancel is looked at first: to tonic it seems a clean end of the requests, and
-            // the call would be counted as input that is cut short.
-            poll_fn(|cx| match call.poll_cancelled(cx) {
-                Poll::Ready(status) => Poll::Ready(Err(status)),
-                Poll::Pending => delivery.as_mut().poll(cx),
+            let body = requests.into_body(head.headers.remove("grpc-encoding"))?;
+            let mut delivery = pin!(this.deliver(&call, http::Request::from_parts(head, body)));
+            poll_fn(|cx| {
+                if let Poll::Ready(refusal) = call.poll_failure(cx) {
+                    return Poll::Ready(Err(refusal));
+                }
+                call.server.resident.look();
+                // Whatever waits for the client starts the clock again.
+                call.stall.stop();
+                delivery.as_mut().poll(cx)
             })
             .await
         })

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use tonic::{Code, Status};
+use tonic::Code;
 
-use super::Middleware;
-use crate::server::call::{Call, Exchange, Outcome};
-use crate::service::reason_of;
+use super::exchange::{Exchange, Middleware};
+use crate::server::call::{Call, Outcome};
+use crate::service::Refusal;
 use crate::telemetry::traces::Span;
 
 /// By their numbers, as gRPC spells them.
@@ -35,33 +35,33 @@ const CODES: [&str; 17] = [
 pub struct Observe;
 
 impl Middleware for Observe {
-    type Seen = (Arc<Call>, Option<Box<Span>>);
+    type Input = (Arc<Call>, Option<Box<Span>>);
 
-    fn see(Exchange { call, request }: &Exchange) -> Self::Seen {
+    fn input(Exchange { call, head, .. }: &Exchange) -> Self::Input {
         let traces = call.server.traces.as_ref().filter(|_| call.method.is_codec());
-        let span = traces.map(|traces| {
-            Box::new(traces.start(call.method.service(), call.method.name(), request.headers()))
-        });
+        let span =
+            traces.map(|traces| Box::new(traces.start(&call.method.full_name, &head.headers, call.peer)));
         (call.clone(), span)
     }
 
-    async fn around((call, span): Self::Seen, rest: BoxFuture<'static, Outcome>) -> Outcome {
+    async fn around((call, span): Self::Input, rest: BoxFuture<'static, Outcome>) -> Outcome {
         call.metrics().in_flight.inc();
         let outcome = rest.await;
         call.metrics().in_flight.dec();
 
-        let code = outcome.as_ref().map_or_else(Status::code, |()| Code::Ok);
-        let reason = outcome.as_ref().err().and_then(reason_of);
-        let (metrics, duration) = (&call.server.metrics, call.account.started().elapsed());
-        metrics.call_ended(call.metrics(), CODES[code as usize], duration, &call.account.cells());
-        if let Some(reason) = reason.as_deref().filter(|_| code != Code::Cancelled) {
+        let code = outcome.as_ref().map_or_else(Refusal::code, |()| Code::Ok);
+        let reason = outcome.as_ref().err().map(Refusal::reason);
+        let (metrics, duration) = (&call.server.metrics, call.started.elapsed());
+        metrics.call_ended(call.metrics(), CODES[code as usize], duration);
+        metrics.work_done(&call.account.cells(), &call.account.rows());
+        if let Some(reason) = reason.filter(|_| code != Code::Cancelled) {
             metrics.refused(reason);
         }
 
         macro_rules! log {
             ($level:ident, $message:literal) => {
                 tracing::$level!(
-                    method = call.method.name(),
+                    method = call.method.name,
                     code = CODES[code as usize],
                     reason,
                     seconds = duration.as_secs_f64(),
@@ -78,7 +78,7 @@ impl Middleware for Observe {
             log!(info, "call failed");
         }
         if let Some(span) = span {
-            span.end(code.into(), reason.as_deref());
+            span.end(CODES[code as usize], reason, outcome.as_ref().is_err_and(Refusal::is_servers_fault));
         }
         outcome
     }

@@ -1,14 +1,14 @@
-//! EncodeStream, DecodeStream and Inspect: their first messages, and their replies.
+//! The calls that stream: their first messages, and their replies.
 
 mod pump;
 
 use std::sync::Arc;
 
 use futures_util::StreamExt;
-use futures_util::stream::{BoxStream, try_unfold};
+use futures_util::stream::{BoxStream, unfold};
 use tonic::{Status, Streaming};
 
-pub use self::pump::Window;
+pub use self::pump::Sender;
 use self::pump::{Piece, Pump, Request};
 use super::job::{self, Context};
 use super::plan::{self, invalid};
@@ -27,9 +27,13 @@ impl Request for EncodeStreamRequest {
 
 impl Request for DecodeStreamRequest {
     fn into_piece(self) -> codec::Result<Piece> {
-        self.header.map_or(Ok(Piece { chunk: self.chunk, labels: Vec::new() }), |_| {
-            Err(invalid("header", ONLY_FIRST))
-        })
+        self.header.map_or(Ok(self.chunk.into()), |_| Err(invalid("header", ONLY_FIRST)))
+    }
+}
+
+impl Request for ConvertStreamRequest {
+    fn into_piece(self) -> codec::Result<Piece> {
+        self.header.map_or(Ok(self.chunk.into()), |_| Err(invalid("header", ONLY_FIRST)))
     }
 }
 
@@ -38,15 +42,15 @@ impl Request for InspectRequest {
         if self.format != 0 || !self.r#type.is_empty() {
             return Err(invalid(if self.format != 0 { "format" } else { "type" }, ONLY_FIRST));
         }
-        Ok(Piece { chunk: self.chunk, labels: Vec::new() })
+        Ok(self.chunk.into())
     }
 }
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
-fn open<R>(mut request: tonic::Request<R>) -> (Arc<dyn Window>, R) {
+fn open<R>(mut request: tonic::Request<R>) -> (Arc<dyn Sender>, R) {
     (
-        request.extensions_mut().remove().expect("the server gives each stream its window"),
+        request.extensions_mut().remove().expect("the server gives each stream its sender"),
         request.into_inner(),
     )
 }
@@ -55,7 +59,7 @@ pub async fn encode(
     context: Context,
     request: tonic::Request<Streaming<EncodeStreamRequest>>,
 ) -> Result<Replies<EncodeStreamResponse>, Status> {
-    let (window, mut requests) = open(request);
+    let (sender, mut requests) = open(request);
     let first = requests.message().await?.unwrap_or_default();
     let mut header = first.header.ok_or_else(|| invalid("header", "is required in the first message"))?;
     let mut tensor = header.tensor.take().ok_or_else(|| invalid("tensor", "is required in the header"))?;
@@ -63,52 +67,76 @@ pub async fn encode(
     tensor.labels.extend(first.labels);
     let pump =
         Pump::start(context, plan, requests, Piece { chunk: first.chunk, labels: tensor.labels }).await?;
-    Ok(replies(pump, window, |description, piece| EncodeStreamResponse {
-        r#type: description.map(|description| description.ty.canonical()).unwrap_or_default(),
-        total_bytes: description.and_then(|description| description.total_bytes),
-        chunk: piece.chunk,
-    }))
+    Ok(replies(pump, sender, encoded_reply))
 }
 
 pub async fn decode(
     context: Context,
     request: tonic::Request<Streaming<DecodeStreamRequest>>,
 ) -> Result<Replies<DecodeStreamResponse>, Status> {
-    let (window, mut requests) = open(request);
+    let (sender, mut requests) = open(request);
     let first = requests.message().await?.unwrap_or_default();
     let header = first.header.unwrap_or_default();
-    if !header.encoded.is_empty() || !header.text.is_empty() {
-        return Err(invalid("header", "must have no `encoded` or `text`; the tensor goes in chunks").into());
-    }
+    check_bare(&header.encoded, &header.text)?;
     if header.as_values {
         return Err(invalid("as_values", "is not for streams; ask for element_type FLOAT64").into());
     }
-    let pump = Pump::start(
-        context,
-        plan::decode(&header)?,
-        requests,
-        Piece { chunk: first.chunk, labels: Vec::new() },
-    )
-    .await?;
-    Ok(replies(pump, window, |description, Piece { chunk, labels }| DecodeStreamResponse {
+    let pump = Pump::start(context, plan::decode(&header)?, requests, first.chunk.into()).await?;
+    Ok(replies(pump, sender, |description, Piece { chunk, labels }| DecodeStreamResponse {
         header: description.map(plan::describe),
         chunk,
         labels,
     }))
 }
 
+pub async fn convert(
+    context: Context,
+    request: tonic::Request<Streaming<ConvertStreamRequest>>,
+) -> Result<Replies<ConvertStreamResponse>, Status> {
+    let (sender, mut requests) = open(request);
+    let first = requests.message().await?.unwrap_or_default();
+    let header = first.header.ok_or_else(|| invalid("header", "is required in the first message"))?;
+    check_bare(&header.encoded, &header.text)?;
+    let pump = Pump::start(context, plan::convert(&header)?, requests, first.chunk.into()).await?;
+    Ok(replies(pump, sender, |description, piece| {
+        let EncodeStreamResponse { r#type, total_bytes, chunk } = encoded_reply(description, piece);
+        ConvertStreamResponse { r#type, total_bytes, chunk }
+    }))
+}
+
+fn encoded_reply(description: Option<&Description>, piece: Piece) -> EncodeStreamResponse {
+    EncodeStreamResponse {
+        r#type: description.map(|description| description.ty.canonical()).unwrap_or_default(),
+        total_bytes: description.and_then(|description| description.total_bytes),
+        chunk: piece.chunk,
+    }
+}
+
+fn check_bare(encoded: &[u8], text: &str) -> codec::Result<()> {
+    if encoded.is_empty() && text.is_empty() {
+        return Ok(());
+    }
+    Err(invalid("header", "must have no `encoded` or `text`; the tensor goes in chunks"))
+}
+
 /// Works only when the next reply is asked for, so a client that does not read stops its stream.
 fn replies<R: Request, T: Send + 'static>(
     pump: Pump<R>,
-    window: Arc<dyn Window>,
+    sender: Arc<dyn Sender>,
     reply: fn(Option<&Description>, Piece) -> T,
 ) -> Replies<T> {
-    let next = move |(mut pump, window, first): (Box<Pump<R>>, Arc<dyn Window>, bool)| async move {
-        let Some(piece) = pump.next(&*window).await? else { return Ok(None) };
+    let next = move |(mut pump, sender, first): (Box<Pump<R>>, Arc<dyn Sender>, bool)| async move {
+        let piece = match pump.next(&*sender).await {
+            Ok(piece) => piece?,
+            Err(refusal) => {
+                sender.fail(refusal);
+                return std::future::pending().await;
+            }
+        };
         let reply = reply(pump.transcoder().description().filter(|_| first), piece);
-        Ok(Some((reply, (pump, window, false))))
+        Some((Ok(reply), (pump, sender, false)))
     };
-    try_unfold((Box::new(pump), window, true), next).boxed()
+    unfold((Box::new(pump), sender, true), next).boxed()
 }
 
 pub async fn inspect(
@@ -117,8 +145,7 @@ pub async fn inspect(
 ) -> Result<InspectResponse, Status> {
     let first = requests.message().await?.unwrap_or_default();
     let plan = plan::read(first.format, &first.r#type, Target::Summary)?;
-    let mut pump =
-        Pump::start(context, plan, requests, Piece { chunk: first.chunk, labels: Vec::new() }).await?;
+    let mut pump = Pump::start(context, plan, requests, first.chunk.into()).await?;
     pump.run_to_end().await?;
     let summary = pump.transcoder().summary().unwrap_or_default();
     Ok(InspectResponse {

@@ -1,15 +1,18 @@
 //! Pulls requests through a transcoder, and cuts its output into replies.
 
 use std::mem::take;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use futures_util::future::BoxFuture;
-use tonic::{Status, Streaming};
+use futures_util::future::{BoxFuture, poll_immediate};
+use tonic::Streaming;
 
 use crate::codec::{self, Output, Plan, Progress, Transcoder};
+use crate::service::account::{NARROW_MESSAGE, Part};
+use crate::service::budget::Width;
 use crate::service::job::{Context, SCRATCH};
-use crate::service::{Part, weight};
+use crate::service::status::Refusal;
+use crate::service::weight;
 
 /// Steps of output that are gathered into one reply, if the input for them is at hand.
 const STEPS_PER_REPLY: u64 = 4;
@@ -18,14 +21,24 @@ const MAX_REPLY: u64 = 1 << 20;
 /// What a label takes in a message beside its text, at most.
 const LABEL_FRAME: usize = 4;
 
-/// What a reply takes beside its chunk and labels, with a header of usual size.
-const REPLY_FRAME: usize = 512;
+/// What a reply takes beside its chunk and labels: its prefix, and the chunk's key and length.
+const REPLY_FRAME: usize = 9;
+/// The same for the first reply, with a header of usual size.
+const FIRST_FRAME: usize = 512;
+/// A whole number of any element.
+const ELEMENTS: usize = 8;
+/// A stream that ends within this time and this much output needs nothing set aside.
+const BRIEF: (Duration, u64) = (Duration::from_millis(100), 64 << 10);
 
-/// How much the client will take just now. Replies are cut to fit, because a status that follows
-/// half a message is reported by some clients as a broken stream, and its cause is lost.
-pub trait Window: Send + Sync {
-    /// Waits until there is room, and returns how much, which may be less or more than `wanted`.
-    fn room(&self, wanted: usize) -> BoxFuture<'_, Result<usize, Status>>;
+/// The sending half of a stream.
+pub trait Sender: Send + Sync {
+    /// Waits until a message of `least` bytes can go, and returns the room for it, which may be
+    /// less or more than `wanted`. Replies are cut to fit, because a status that follows half a
+    /// message is reported by some clients as a broken stream, and its cause is lost.
+    fn room(&self, least: usize, wanted: usize) -> BoxFuture<'_, Result<usize, Refusal>>;
+
+    /// Ends the call. An error among the replies would reach the layers only as text.
+    fn fail(&self, refusal: Refusal);
 }
 
 /// The content of one message, in either direction.
@@ -33,6 +46,12 @@ pub trait Window: Send + Sync {
 pub struct Piece {
     pub chunk: Bytes,
     pub labels: Vec<String>,
+}
+
+impl From<Bytes> for Piece {
+    fn from(chunk: Bytes) -> Self {
+        Self { chunk, labels: Vec::new() }
+    }
 }
 
 /// A message of a stream, other than the first.
@@ -59,7 +78,7 @@ pub struct Pump<R> {
 enum State {
     Working,
     NeedsInput,
-    /// The requests have ended. That may be a cancel, so it proves nothing by itself.
+    /// The requests have ended.
     Finishing,
     Done,
 }
@@ -70,8 +89,8 @@ impl<R: Request> Pump<R> {
         plan: Plan,
         requests: Streaming<R>,
         first: Piece,
-    ) -> Result<Self, Status> {
-        let mut transcoder = context.transcoder(plan, u64::MAX)?;
+    ) -> Result<Self, Refusal> {
+        let mut transcoder = context.unbounded_transcoder(plan)?;
         context.push_labels(&mut transcoder, first.labels).await?;
         let (out, unsent, labels_sent, largest) = Default::default();
         Ok(Self {
@@ -93,21 +112,26 @@ impl<R: Request> Pump<R> {
     }
 
     /// Runs a transcoder that writes nothing.
-    pub async fn run_to_end(&mut self) -> Result<(), Status> {
-        while self.fill().await? {}
+    pub async fn run_to_end(&mut self) -> Result<(), Refusal> {
+        while self.state != State::Done {
+            self.advance().await?;
+        }
         Ok(())
     }
 
     /// The next reply. The first comes as soon as the transcoder has a description.
-    pub async fn next(&mut self, window: &dyn Window) -> Result<Option<Piece>, Status> {
+    pub async fn next(&mut self, sender: &dyn Sender) -> Result<Option<Piece>, Refusal> {
+        let frame = if self.announced { REPLY_FRAME } else { FIRST_FRAME };
         if self.unsent.is_empty() && self.out.labels.is_empty() && !self.fill().await? {
             return Ok(None);
         }
         // Half of the message limit leaves room for the header.
         let most = MAX_REPLY.min(self.context.max_message / 2) as usize;
-        let wanted =
-            most.min(self.unsent.len() + self.out.labels.text_len() + self.out.labels.len() * LABEL_FRAME);
-        let mut room = most.min(window.room(wanted + REPLY_FRAME).await? - REPLY_FRAME);
+        let labels = &self.out.labels;
+        let wanted = most.min(self.unsent.len() + labels.text_len() + labels.len() * LABEL_FRAME);
+        let least =
+            if labels.is_empty() { ELEMENTS } else { labels.get(self.labels_sent).len() + LABEL_FRAME };
+        let mut room = most.min(sender.room(frame + least.min(wanted), frame + wanted).await? - frame);
         let mut piece = Piece::default();
         while self.labels_sent < self.out.labels.len() {
             let label = self.out.labels.get(self.labels_sent);
@@ -120,44 +144,85 @@ impl<R: Request> Pump<R> {
         }
         self.out.labels.clear();
         self.labels_sent = 0;
-        // Eight bytes are a whole number of any element.
         piece.chunk = if self.unsent.len() <= room {
             take(&mut self.unsent)
         } else {
-            self.unsent.split_to(room / 8 * 8)
+            self.unsent.split_to(room / ELEMENTS * ELEMENTS)
         };
         Ok(Some(piece))
     }
 
     /// Works until there is something to send, and says whether there is.
-    async fn fill(&mut self) -> Result<bool, Status> {
-        let enough = STEPS_PER_REPLY * self.context.step();
-        loop {
-            let labels = &self.out.labels;
-            let made =
-                (self.out.bytes.len() + labels.text_len()) as u64 + labels.len() as u64 * weight::STRING;
-            let has_news = made > 0 || (!self.announced && self.transcoder.description().is_some());
+    async fn fill(&mut self) -> Result<bool, Refusal> {
+        let enough = match self.context.account.width() {
+            Width::Narrow => NARROW_MESSAGE / 2,
+            Width::Wide => STEPS_PER_REPLY * self.context.step(),
+        };
+        while self.made() < enough {
+            let has_news = self.made() > 0 || (!self.announced && self.transcoder.description().is_some());
             match self.state {
-                State::Working | State::Finishing if made < enough => self.work().await?,
-                State::NeedsInput if !has_news => self.receive().await?,
-                State::Done if !has_news => return Ok(false),
-                _ => {
-                    // One reply is being made, one framed, and up to two wait for the socket.
-                    let held = made.max(self.out.bytes.capacity() as u64) + labels.allocated() as u64;
-                    let scratch = SCRATCH.min(4 * made);
-                    self.context
-                        .account
-                        .charge(&[(Part::Result, held + scratch), (Part::Sending, 3 * made)])?;
-                    self.largest = self.largest.max(self.out.bytes.len());
-                    self.unsent = take(&mut self.out.bytes).into();
-                    self.announced = true;
-                    return Ok(true);
-                }
+                State::Done if has_news => break,
+                State::Done => return Ok(false),
+                State::NeedsInput if has_news => match poll_immediate(self.requests.message()).await {
+                    Some(request) => self.accept(request?).await?,
+                    None => break,
+                },
+                _ => self.advance().await?,
             }
         }
+        if self.made() > NARROW_MESSAGE {
+            self.context.account.expect_wide();
+        }
+        if !self.announced && self.state != State::Done {
+            self.admit().await?;
+        }
+        self.context.account.widen().await?;
+        self.charge_output()?;
+        self.largest = self.largest.max(self.out.bytes.len());
+        self.unsent = take(&mut self.out.bytes).into();
+        self.announced = true;
+        Ok(true)
     }
 
-    async fn work(&mut self) -> Result<(), Status> {
+    /// Has the stream's memory set aside before its first reply, after which a client could not
+    /// start over. Where there is none, a brief stream is served as the small call that it is.
+    async fn admit(&mut self) -> Result<(), Refusal> {
+        let Err(refusal) = self.context.account.admit_stream() else { return Ok(()) };
+        let (time, size) = BRIEF;
+        let finish = async {
+            while self.state != State::Done && self.made() < size {
+                self.charge_output()?;
+                self.advance().await?;
+            }
+            Ok::<_, Refusal>(())
+        };
+        Box::pin(tokio::time::timeout(time, finish)).await.unwrap_or(Ok(()))?;
+        if self.state == State::Done { Ok(()) } else { Err(refusal) }
+    }
+
+    /// What the output will take as a message in memory.
+    fn made(&self) -> u64 {
+        let labels = &self.out.labels;
+        (self.out.bytes.len() + labels.text_len()) as u64 + labels.len() as u64 * weight::STRING
+    }
+
+    /// One reply is being made, one framed, and up to two wait for the socket.
+    fn charge_output(&self) -> Result<(), Refusal> {
+        let Output { bytes, labels } = &self.out;
+        let len = (bytes.len() + labels.text_len()) as u64;
+        let held = (bytes.capacity() + labels.allocated()) as u64 + SCRATCH.min(4 * len);
+        self.context.account.charge(&[(Part::Result, held), (Part::Sending, 3 * len)])
+    }
+
+    async fn advance(&mut self) -> Result<(), Refusal> {
+        if self.state != State::NeedsInput {
+            return self.work().await;
+        }
+        let request = self.requests.message().await?;
+        self.accept(request).await
+    }
+
+    async fn work(&mut self) -> Result<(), Refusal> {
         let since = Instant::now();
         if self.out.bytes.capacity() == 0 {
             self.out.bytes.reserve_exact(self.largest);
@@ -174,16 +239,15 @@ impl<R: Request> Pump<R> {
                 self.context.count_cells(&self.transcoder);
                 self.state = State::Done;
             }
-            (Progress::Done, _) => self.state = State::NeedsInput,
+            // An empty slice of the message would keep all of it.
+            (Progress::Done, _) => (self.input, self.state) = (Bytes::new(), State::NeedsInput),
         }
         self.context.pace(since).await;
         Ok(())
     }
 
-    async fn receive(&mut self) -> Result<(), Status> {
-        // With the last message let go, tonic can use its buffer again.
-        self.input = Bytes::new();
-        let Some(request) = self.requests.message().await? else {
+    async fn accept(&mut self, request: Option<R>) -> Result<(), Refusal> {
+        let Some(request) = request else {
             self.state = State::Finishing;
             return Ok(());
         };

@@ -142,12 +142,12 @@ fn what_is_not_plain_numbers_gets_the_cause_and_the_way_out() {
     refused("npy", &npy("<f4", "(0, 3)", &[]), &["size 0", "empty array"]);
     let fields = "{'descr': [('a', '<f4'), ('b', '<i2', (2,))], 'fortran_order': False, 'shape': (1,), }";
     refused("npy", &npy_with(3, fields, &[0; 8]), &["structured", "array['name']"]);
-    refused("npy", b"PK\x03\x04 and so on", &[".npz", "unzip"]);
+    refused("npy", b"PK\x03\x04 and so on", &["zip archive", "--from npz"]);
     refused("npy", b"\x80\x04\x95 and so on", &["pickle", "numpy.save"]);
-    refused("safetensors", b"version of a large file", &["git lfs pull"]);
-    refused("safetensors", &safetensors(&[("w", "F8_E4M3", &[1], &[0])]), &["\"w\"", "F8_E4M3", "float32"]);
+    refused("safetensors", b"version https://git-lfs.github.com/spec/v1\n", &["git lfs pull"]);
+    refused("safetensors", &safetensors(&[("w", "F8_E4M3", &[1], &[0])]), &["\"w\"", "F8_E4M3", "scales"]);
     refused("safetensors", &safetensors(&[]), &["no tensors"]);
-    Sandbox::with("a.NPZ", "PK").run("convert a.NPZ a.tbf").fails(1, &["a.NPZ", "unzip"]);
+    refused("npy", &npy("<V1", "(1,)", &[0]), &["8 bits", "scales"]);
 }
 
 #[test]

@@ -27,8 +27,27 @@ fn no_name_leaves_the_folder_or_takes_the_file_of_another() {
     let absolute = sandbox.path("absolute").display().to_string();
     let [long_a, long_b] = ["a", "b"].map(|end| "x".repeat(300) + end);
     let names = [
-        "../up", "..", ".", "", "a/b", "a%2Fb", "a\\b", "nul\0", "W", "w", "w~10", "-rf", "é", "e\u{301}",
-        "\x1b[2J", &absolute, &long_a, &long_b,
+        "../up",
+        "..",
+        ".",
+        "",
+        "a/b",
+        "a%2Fb",
+        "a\\b",
+        "nul\0",
+        "W",
+        "w",
+        "w-10",
+        "-rf",
+        "é",
+        "e\u{301}",
+        "\x1b[2J",
+        &absolute,
+        &long_a,
+        &long_b,
+        "dense/bias:0",
+        "0.weight",
+        "a_b",
     ];
     let values: Vec<u8> = (0..names.len() as u8).collect();
     let tensors: Vec<_> =
@@ -36,7 +55,7 @@ fn no_name_leaves_the_folder_or_takes_the_file_of_another() {
     sandbox.write("m.safetensors", safetensors(&tensors));
     let outcome = sandbox.run("convert m.safetensors in/out/");
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
-    assert!(outcome.stderr.contains("note: tensor \"w\" is in in/out/w~10.tbf\n"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("note: tensor \"w\" is in in/out/w-10-10.tbf\n"), "{}", outcome.stderr);
     assert!(!outcome.stderr.contains(['\x1b', '\0']));
 
     assert_eq!(sandbox.list(""), ["in", "m.safetensors"]);
@@ -48,8 +67,14 @@ fn no_name_leaves_the_folder_or_takes_the_file_of_another() {
     assert_eq!(found, values);
     let folded: std::collections::HashSet<_> = files.iter().map(|file| file.to_lowercase()).collect();
     assert_eq!(folded.len(), names.len());
+    for file in &files {
+        // As Vespa's grammar has a path.
+        assert!(file.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_'), "{file}");
+        assert!(file.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte)), "{file}");
+    }
     assert!(
-        files.iter().all(|file| file.is_ascii() && !file.starts_with(['.', '-']) && !file.contains('\\'))
+        outcome.stderr.contains("\"dense/bias:0\" is in in/out/dense_bias_0.tbf\n")
+            && !outcome.stderr.contains("\"a_b\"")
     );
 }
 

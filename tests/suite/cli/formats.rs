@@ -72,7 +72,10 @@ fn a_type_names_the_axes_and_they_are_transposed() {
     assert_eq!(sandbox.run("convert a.tbf - --to text").text(), "3 2\n1 4\n2 5\n3 6\n");
     assert_eq!(sandbox.run(&format!("convert a.tbf - --to npy {ty}")).bytes(), original);
     let wrong = sandbox.run("convert a.npy b.tbf --type tensor<int8>(x[6])");
-    wrong.fails(1, &["a.npy: the input is tensor<int8>(d0[2],d1[3]), but --type is tensor<int8>(x[6])"]);
+    wrong.fails(
+        1,
+        &["a.npy: the input is tensor<int8>(d0[2],d1[3]), but the type given is tensor<int8>(x[6])"],
+    );
 }
 
 #[test]
@@ -134,21 +137,20 @@ fn a_refused_value_is_given_with_its_file_its_place_and_the_flag() {
     let sandbox = Sandbox::with("a.npy", npy("<f4", "(2, 2)", &floats(&[1.0, 300.0, 0.7, f32::NAN])));
     for (flags, phrases) in [
         ("--cell-type int8", ["a.npy: at [0, 1]: 300", "use --saturate"]),
-        (
-            "--cell-type int8 --saturate",
-            ["at [1, 0]", "use --scale (127 for unit vectors as int8) and --rounding"],
-        ),
+        ("--cell-type int8 --saturate", ["at [1, 0]", "use --scale (127 for unit vectors) and --rounding"]),
         (
             "--cell-type bfloat16 --rounding exact",
             ["at [1, 0]", "use --rounding nearest-even or toward-zero"],
         ),
-        ("--reject-non-finite", ["at [1, 1]: NaN", "--reject-non-finite is set"]),
-        ("--pack-bits", ["at [1, 1]: NaN", "--pack-bits needs"]),
+        ("--reject-non-finite", ["at [1, 1]: NaN", "only finite values were asked for"]),
+        ("--pack-bits", ["at [1, 1]: NaN", "no sign to pack"]),
     ] {
         sandbox.run(&format!("convert a.npy a.tbf {flags}")).fails(1, &phrases);
     }
     sandbox.write("bytes.npy", npy("|u1", "(1,)", &[200]));
-    sandbox.run("convert bytes.npy a.tbf --cell-type int8").fails(1, &["view(numpy.int8)", "use --saturate"]);
+    sandbox
+        .run("convert bytes.npy a.tbf --cell-type int8")
+        .fails(1, &["use --reinterpret; or use --saturate"]);
     sandbox.write("twice.json", r#"{"type":"tensor(k{})","cells":{"set scale":1,"set scale":2}}"#);
     sandbox.run("convert twice.json a.tbf").fails(1, &["twice.json", "\"set scale\" occurs twice"]);
 }
@@ -172,4 +174,26 @@ fn a_matrix_has_its_size_and_then_a_row_on_each_line() {
 fn text_that_is_no_tensor_is_bad_input_and_not_a_missing_flag() {
     let sandbox = Sandbox::with("a.json", "// weights\n{\"type\":\"tensor(x[1])\",\"values\":[1]}");
     sandbox.run("convert a.json a.tbf").fails(1, &["a.json: at byte 0"]);
+}
+
+#[test]
+fn numbered_blocks_become_rows_in_the_order_of_their_numbers() {
+    let run = |ty: &str, json: &str| {
+        Sandbox::new()
+            .pipe(&format!("convert - - --from json --to text --type tensor<int8>({ty})"), json.as_bytes())
+    };
+    assert_eq!(run("k{},x[2]", r#"{"2":[5,6],"0":[1,2],"1":[3,4]}"#).text(), "3 2\n1 2\n3 4\n5 6\n");
+    assert_eq!(run("k{}", r#"{"1":2,"0":1}"#).text(), "1 2\n1 2\n");
+    for label in ["2", "01", "+1"] {
+        run("k{}", &format!(r#"{{"0":1,"{label}":2}}"#))
+            .fails(1, &[&format!(r#""{label}" does not number"#)]);
+    }
+    run("a{},b{}", r#"[{"address":{"a":0,"b":0},"value":1}]"#).fails(1, &["has labels"]);
+
+    // Each block spans several pieces of output.
+    let block = |number: u8| format!(r#""{number}":"{}""#, format!("{number:02X}").repeat(300_000));
+    let json = format!("{{{}}}", [1, 0, 2, 4, 3].map(block).join(","));
+    let line = "convert - - --from json --to raw --type tensor<int8>(k{},x[300000])";
+    let expected: Vec<u8> = (0..5).flat_map(|number| vec![number; 300_000]).collect();
+    assert!(Sandbox::new().pipe(line, json.as_bytes()).bytes() == expected);
 }

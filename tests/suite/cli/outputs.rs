@@ -130,7 +130,40 @@ fn memory_does_not_grow_with_the_input() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_transpose_beyond_the_machine_is_refused_at_once() {
-    let start = fortran_npy("<f4", "(2000000, 2000000)", &vec![0; 1 << 20]);
+    let start = fortran_npy("<f4", "(2000000, 500000000)", &vec![0; 1 << 20]);
     let outcome = Sandbox::new().pipe("convert - - --from npy --to tbf", &start);
-    outcome.fails(1, &["transposing needs at least 16000000000000 bytes", "more than this machine has"]);
+    outcome.fails(1, &["transposing", "TMPDIR", "it takes 4000000000000000 bytes"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_large_transpose_goes_through_a_file() {
+    let (rows, columns) = (16_001, 768);
+    let data: Vec<_> = (0..rows * columns).map(|index| (index % 127) as u8).collect();
+    let sandbox = Sandbox::with("f.npy", fortran_npy("|i1", "(16001, 768)", &data));
+    let mut child = sandbox.command("convert f.npy - --to tbf --cell-type double").spawn().unwrap();
+    let (mut stdout, mut out) = (child.stdout.take().unwrap(), vec![0; 7 * data.len()]);
+    stdout.read_exact(&mut out).unwrap();
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    stdout.read_to_end(&mut out).unwrap();
+    assert!(child.wait().unwrap().success());
+    let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
+    assert!(peak.parse::<usize>().unwrap() << 10 < 6 * data.len(), "{peak} KiB");
+    let cells = out[out.len() - 8 * data.len()..].as_chunks().0;
+    for index in (0..data.len()).step_by(101) {
+        assert_eq!(
+            f64::from_be_bytes(cells[index]),
+            f64::from(data[index % columns * rows + index / columns])
+        );
+    }
+}
+
+#[test]
+fn a_limit_on_the_size_of_files_is_an_error_that_leaves_nothing() {
+    let sandbox = Sandbox::with("a.npy", npy("|i1", "(400000,)", &[3; 400_000]));
+    sandbox.write("a.tbf", "old");
+    sandbox.shell("ulimit -f 16; \"$0\" convert a.npy a.tbf 2> log || test $? = 1");
+    assert!(sandbox.read("log").starts_with(b"error: cannot write a.tbf: File too large"));
+    assert_eq!(sandbox.read("a.tbf"), b"old");
+    assert_eq!(sandbox.list(""), ["a.npy", "a.tbf", "log"]);
 }

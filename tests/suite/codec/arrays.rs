@@ -3,17 +3,15 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use tensorwire::codec::{
-    Array, CellType, ElementType, Format, Limits, Place, Plan, Reason, Result, Source, Target, View,
+    Array, CellType, Conversion, ElementType, Format, Limits, Place, Plan, Reason, Result, Source, Target,
 };
 
-use crate::support::{assert_mentions, floats, for_all, hex, reading, run, run_with};
-
-fn strings(texts: &[&str]) -> Vec<String> {
-    texts.iter().map(|&text| text.to_owned()).collect()
-}
+use crate::support::{
+    assert_mentions, floats, for_all, hex, planned, reading, run, run_with, strings, text_of, writing,
+};
 
 fn plan(array: Array, ty: &str, target: Target) -> Plan {
-    Plan { source: Source::Array(array), ..reading(Format::Binary, ty, target) }
+    planned(Source::Array(array), ty, target)
 }
 
 fn int8(shape: &[u64]) -> Array {
@@ -35,7 +33,7 @@ fn literal(array: Array, ty: &str, labels: &[&str], data: &[u8]) -> Result<Strin
 #[test]
 fn names_come_from_the_array_then_the_type_then_the_defaults() {
     let data = [1, 2, 3, 4, 5, 6];
-    let named = Array { indexed_dimensions: strings(&["vocab", "hidden"]), ..int8(&[3, 2]) };
+    let named = int8(&[3, 2]).with_indexed_dimensions(strings(&["vocab", "hidden"]));
     let transposed = "tensor<int8>(hidden[2],vocab[3]):[[1, 3, 5], [2, 4, 6]]";
     assert_eq!(literal(named.clone(), "", &[], &data).unwrap(), transposed);
     assert_eq!(literal(named, "tensor<int8>(hidden[2],vocab[])", &[], &data).unwrap(), transposed);
@@ -54,8 +52,8 @@ fn a_mismatch_shows_both_types() {
     let expected = "tensor<float>(x[4])";
     let cases = [
         (int8(&[3]), "(x[3])"),
-        (int8(&[1, 3]), "(d0[1],d1[3])"),
-        (Array { indexed_dimensions: strings(&["y"]), ..int8(&[4]) }, "(y[4])"),
+        (int8(&[3, 1]), "(d0[3],d1[1])"),
+        (int8(&[4]).with_indexed_dimensions(strings(&["y"])), "(y[4])"),
     ];
     for (array, found) in cases {
         assert_mentions(literal(array, expected, &[], &[0; 3]).unwrap_err(), &[expected, found]);
@@ -190,8 +188,9 @@ fn a_view_reads_what_its_strides_say_or_is_refused() {
             let (shape, byte_strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
             let indexed_dimensions =
                 strings(&(if sorted { ["a", "b", "c"] } else { ["c", "a", "b"] })[..axes.len()]);
-            let array = Array { indexed_dimensions, ..Array::new(ElementType::Int16).with_shape(shape) };
-            let view = Array { view: Some(View { byte_offset, byte_strides }), ..array.clone() };
+            let array =
+                Array::new(ElementType::Int16).with_shape(shape).with_indexed_dimensions(indexed_dimensions);
+            let view = array.clone().with_view(byte_offset, byte_strides);
             let ours = literal(view, "", &[], &data);
             let reach = |sign: i64| {
                 axes.iter()
@@ -215,8 +214,7 @@ fn extreme_strides_and_offsets_are_refused() {
     for (byte_offset, stride) in
         [(0, i64::MAX), (0, i64::MIN), (u64::MAX, -1), (u64::MAX, i64::MIN), (1 << 63, i64::MIN)]
     {
-        let array =
-            Array { view: Some(View { byte_offset, byte_strides: vec![stride; 2] }), ..int8(&[3, 2]) };
+        let array = int8(&[3, 2]).with_view(byte_offset, [stride; 2]);
         assert_eq!(literal(array, "", &[], &[0; 6]).unwrap_err().reason(), Reason::InvalidView);
     }
 }
@@ -232,13 +230,14 @@ fn bits_are_packed_along_the_last_axis_and_unpacked_again() {
         let expected: Vec<u8> = values.chunks(columns).flat_map(|row| row.chunks(8).map(byte)).collect();
         // The packed axis sorts first, so the bytes are transposed after they are packed.
         let ty = format!("tensor<int8>(row[{rows}],bits[{}])", columns.div_ceil(8));
-        let array = Array {
-            pack_bits: true,
-            ..Array::new(ElementType::Float32).with_shape([rows as u64, columns as u64])
-        };
-        let blob = run(&plan(array, &ty, Target::Encoded(Format::Binary)), &[], &floats(values.to_vec()))
-            .unwrap()
-            .bytes;
+        let array = Array::new(ElementType::Float32).with_shape([rows as u64, columns as u64]);
+        let blob = run(
+            &writing(array, &ty, Format::Binary).with_conversion(packing()),
+            &[],
+            &floats(values.to_vec()),
+        )
+        .unwrap()
+        .bytes;
         assert_eq!(
             run(&reading(Format::Binary, &ty, Target::array(None)), &[], &blob).unwrap().bytes,
             expected
@@ -250,29 +249,106 @@ fn bits_are_packed_along_the_last_axis_and_unpacked_again() {
     });
 }
 
+fn packing() -> Conversion {
+    Conversion::default().with_pack_bits(true)
+}
+
 #[test]
 fn packing_needs_signs_int8_and_an_axis() {
-    let packed =
-        |shape: &[u64]| Array { pack_bits: true, ..Array::new(ElementType::Float32).with_shape(shape) };
-    let error = literal(packed(&[3]), "", &[], &floats([1.0, 2.0, f32::NAN])).unwrap_err();
+    let pack = |shape: &[u64], ty, values: &[f32]| {
+        let plan = writing(Array::new(ElementType::Float32).with_shape(shape), ty, Format::Literal);
+        text_of(&plan.with_conversion(packing()), &[], floats(values.to_vec()))
+    };
+    let error = pack(&[3], "", &[1.0, 2.0, f32::NAN]).unwrap_err();
     assert_eq!((error.reason(), error.place()), (Reason::ValueNotFinite, Some(Place::Index(2))));
-    assert_eq!(
-        literal(packed(&[]), "tensor<int8>(x[1])", &[], &floats([1.0; 8])).unwrap(),
-        "tensor<int8>(x[1]):[-1]"
-    );
-    assert_eq!(
-        literal(packed(&[8]), "tensor<int8>(x[8])", &[], &floats([1.0; 8])).unwrap_err().reason(),
-        Reason::TypeMismatch
-    );
+    assert_eq!(pack(&[], "tensor<int8>(x[1])", &[1.0; 8]).unwrap(), "tensor<int8>(x[1]):[-1]");
+    assert_eq!(pack(&[8], "tensor<int8>(x[8])", &[1.0; 8]).unwrap_err().reason(), Reason::TypeMismatch);
     for (shape, ty) in [(&[1][..], "tensor<float>(x[1])"), (&[], ""), (&[1], "tensor<int8>(k{})")] {
-        assert_eq!(
-            literal(packed(shape), ty, &[], &floats([1.0])).unwrap_err().place(),
-            Some(Place::Field("pack_bits"))
-        );
+        assert_eq!(pack(shape, ty, &[1.0]).unwrap_err().place(), Some(Place::Field("pack_bits")));
     }
     let unpack = reading(Format::Literal, "", Target::Array { element_type: None, unpack_bits: true });
     assert_eq!(
         run(&unpack, &[], b"tensor(x[1]):[1]").unwrap_err().place(),
         Some(Place::Field("unpack_bits"))
     );
+}
+
+#[test]
+fn leading_axes_of_one_that_the_type_lacks_are_dropped() {
+    let of = |shape, ty, labels| text_of(&writing(int8(shape), ty, Format::Literal), labels, [1, 2]);
+    assert_eq!(of(&[1, 1, 2], "tensor<int8>(x[2])", &[]).unwrap(), "tensor<int8>(x[2]):[1, 2]");
+    assert_eq!(of(&[1, 1, 2], "tensor<int8>(a[],x[])", &[]).unwrap(), "tensor<int8>(a[1],x[2]):[[1, 2]]");
+    assert_eq!(of(&[1, 2], "tensor<int8>(k{})", &["a", "b"]).unwrap(), "tensor<int8>(k{}):{a:1, b:2}");
+    assert_eq!(of(&[1, 1, 2], "tensor<int8>(k{},x[2])", &[]).unwrap(), "tensor<int8>(k{},x[2]):{0:[1, 2]}");
+    assert_eq!(of(&[1, 2], "", &[]).unwrap(), "tensor<int8>(d0[1],d1[2]):[[1, 2]]");
+    for (shape, ty) in [
+        (&[2, 1][..], "tensor<int8>(x[2])"),
+        (&[2, 1], "tensor<int8>(x[1])"),
+        (&[2, 1, 1], "tensor<int8>(k{},x[1])"),
+    ] {
+        assert_eq!(of(shape, ty, &[]).unwrap_err().reason(), Reason::TypeMismatch);
+    }
+    let backward = int8(&[1, 2]).with_view(1, [50, -1]);
+    assert_eq!(literal(backward, "tensor<int8>(x[2])", &[], &[1, 2]).unwrap(), "tensor<int8>(x[2]):[2, 1]");
+}
+
+#[test]
+fn several_mapped_dimensions_are_numbered_from_the_leading_axes() {
+    let of = |shape, ty, labels| {
+        text_of(&writing(int8(shape), ty, Format::Literal), labels, [1, 2, 3, 4, 5, 6]).unwrap()
+    };
+    assert!(
+        of(&[2, 3, 1], "tensor<int8>(a{},b{},x[1])", &[])
+            .ends_with(":{0:{0:[1]}, 0:{1:[2]}, 0:{2:[3]}, 1:{0:[4]}, 1:{1:[5]}, 1:{2:[6]}}")
+    );
+    assert!(
+        of(&[1, 1, 2, 3], "tensor<int8>(b{},a{},x[3])", &[]).ends_with(":{0:{0:[1, 2, 3]}, 1:{0:[4, 5, 6]}}")
+    );
+    assert!(
+        of(&[1, 2, 3], "tensor<int8>(a{},b{},x[3])", &["p", "q", "r", "s"])
+            .ends_with(":{p:{q:[1, 2, 3]}, r:{s:[4, 5, 6]}}")
+    );
+    assert!(
+        of(&[1, 3, 2], "tensor<int8>(a{},b{},c{})", &[])
+            .ends_with("{a:0,b:1,c:1}:4, {a:0,b:2,c:0}:5, {a:0,b:2,c:1}:6}")
+    );
+}
+
+#[test]
+fn an_empty_label_is_not_encoded_but_a_stored_one_is_kept() {
+    for format in [Format::Binary, Format::Json, Format::JsonHex, Format::Literal] {
+        let error =
+            run(&writing(int8(&[2]), "tensor(k{})", format), &strings(&["a", ""]), &[1, 2]).unwrap_err();
+        assert_eq!((error.reason(), error.place()), (Reason::InvalidRequest, Some(Place::Field("labels"))));
+        assert_mentions(error, &["label 1 is empty"]);
+    }
+    let stored = r#"{"type":"tensor<int8>(k{},x[1])","blocks":{"":[7]}}"#;
+    let blob = run(&reading(Format::Json, "", Target::Encoded(Format::Binary)), &[], stored.as_bytes())
+        .unwrap()
+        .bytes;
+    assert_eq!(
+        text_of(&reading(Format::Binary, "", Target::Encoded(Format::Json)), &[], &blob).unwrap(),
+        stored
+    );
+    assert!(
+        run(&reading(Format::Binary, "", Target::array(None)), &[], &blob).unwrap().labels.iter().eq([""])
+    );
+    let packed = reading(Format::Binary, "", Target::Encoded(Format::Json)).with_conversion(packing());
+    assert_eq!(text_of(&packed, &[], &blob).unwrap(), stored.replace('7', "-128"));
+}
+
+#[test]
+fn array_to_array_is_one_conversion() {
+    let between = |from, to, data: &[u8]| {
+        let plan = planned(Source::Array(Array::new(from).with_shape([1])), "", Target::array(to));
+        run(&plan, &[], data).map(|out| out.bytes)
+    };
+    for number in [(1u64 << 53) + 1, i64::MAX as u64] {
+        let data = number.to_le_bytes();
+        assert_eq!(between(ElementType::Int64, Some(ElementType::UInt64), &data).unwrap(), data);
+        assert_eq!(between(ElementType::UInt64, Some(ElementType::Int64), &data).unwrap(), data);
+        assert_eq!(between(ElementType::Int64, None, &data).unwrap(), data);
+    }
+    let error = between(ElementType::UInt64, Some(ElementType::Int64), &[255; 8]).unwrap_err();
+    assert_mentions(error, &["18446744073709551615 is out of range for int64"]);
 }

@@ -6,15 +6,15 @@ use tensorwire::codec::Format::{Binary, Hex, Json, JsonHex, Literal};
 use tensorwire::codec::limits::Allowance;
 use tensorwire::codec::{
     Array, ElementType, Limits, Output, Plan, Progress, Reason, Result, Source, Target, TensorType,
-    Transcoder, View,
+    Transcoder,
 };
 
-use crate::support::{assert_mentions, convert, hex, reading, run_with};
+use crate::support::{assert_mentions, convert, hex, planned, reading, run_with, writing};
 
 /// Runs with `limit` bytes of memory, and checks that all of it comes back.
 fn within(limit: u64, max_output: u64, plan: &Plan, input: &[u8], cut: usize) -> Result<Vec<u8>> {
     let allowance = Arc::new(Allowance::new(limit));
-    let limits = Limits { max_output, meter: Some(allowance.clone()), ..Limits::default() };
+    let limits = Limits::default().with_max_output(max_output).with_meter(allowance.clone());
     let outcome = run_with(plan, limits, &[], input, cut).map(|(out, _)| out.bytes);
     assert_eq!(allowance.left(), limit);
     outcome
@@ -23,8 +23,7 @@ fn within(limit: u64, max_output: u64, plan: &Plan, input: &[u8], cut: usize) ->
 #[test]
 fn a_huge_claim_is_refused_with_nothing_allocated() {
     let huge = "tensor(x[1000000000])";
-    let broadcast =
-        Array { view: Some(View { byte_offset: 0, byte_strides: vec![0] }), ..Array::new(ElementType::Int8) };
+    let broadcast = Array::new(ElementType::Int8).with_view(0, [0]);
     for target in [Target::Encoded(Binary), Target::Encoded(Json), Target::Encoded(Hex), Target::array(None)]
     {
         let cases: [(_, &[u8]); 4] = [
@@ -38,12 +37,12 @@ fn a_huge_claim_is_refused_with_nothing_allocated() {
                 ),
                 b"{{k:a,x:0}:1}",
             ),
-            (Plan { source: Source::Array(broadcast.clone()), ..reading(Json, huge, target) }, &[1]),
+            (planned(Source::Array(broadcast.clone()), huge, target), &[1]),
         ];
         for (plan, input) in cases {
             assert_eq!(
                 within(4096, 16 << 20, &plan, input, 0).unwrap_err().reason(),
-                Reason::ReplyTooLarge,
+                Reason::OutputTooLarge,
                 "{plan:?}"
             );
         }
@@ -54,11 +53,7 @@ fn a_huge_claim_is_refused_with_nothing_allocated() {
 
 #[test]
 fn a_transpose_that_can_never_fit_is_refused_at_the_header_with_the_way_out() {
-    let source = Source::Array(Array::new(ElementType::Float32));
-    let plan = Plan {
-        source,
-        ..reading(Json, "tensor<float>(vocab[100000],hidden[1000])", Target::Encoded(Binary))
-    };
+    let plan = writing(Array::new(ElementType::Float32), "tensor<float>(vocab[100000],hidden[1000])", Binary);
     let error = within(1 << 20, u64::MAX, &plan, &[0], 1).unwrap_err();
     assert_eq!(error.reason(), Reason::MemoryLimit);
     assert_mentions(error, &["400000000", "(hidden, vocab)"]);
@@ -77,14 +72,9 @@ fn text_of_a_known_type_and_numbered_blocks_take_flat_memory() {
         );
         assert!(within(1024, u64::MAX, &plan, &[vec![b' '; 50_000], text].concat(), 4099).unwrap() == blob);
     }
-    let source = Source::Array(Array::new(ElementType::Int8).with_shape([100_000, 2]));
-    let numbered = within(
-        0,
-        u64::MAX,
-        &Plan { source, ..reading(Json, "tensor<int8>(k{},x[2])", Target::Encoded(Binary)) },
-        &[1; 200_000],
-        4099,
-    );
+    let array = Array::new(ElementType::Int8).with_shape([100_000, 2]);
+    let numbered =
+        within(0, u64::MAX, &writing(array, "tensor<int8>(k{},x[2])", Binary), &[1; 200_000], 4099);
     within(1024, u64::MAX, &reading(Binary, "", Target::array(None)), &numbered.unwrap(), 4099).unwrap();
 }
 
@@ -96,7 +86,11 @@ fn all_that_must_be_held_is_metered() {
         ("tensor(k{})", format!("{{{}}}", pairs.join(",")), "duplicates"),
         ("tensor(x[])", format!("[{ones}]"), "counted"),
         ("", format!("{{\"values\":[{ones}],\"type\":\"tensor(x[100000])\"}}"), "first in the text"),
-        ("tensor(x[100000])", "{\"cells\":[]}".to_owned(), "by address"),
+        (
+            "tensor(x[100000])",
+            format!("{{\"cells\":{{{}}}}}", pairs.join(",").replace('k', "")),
+            "by address",
+        ),
     ];
     for (ty, input, cause) in cases {
         let plan = reading(Json, ty, Target::Encoded(Json));
@@ -167,11 +161,32 @@ fn deep_nesting_is_refused_without_recursion() {
 #[test]
 fn a_step_bounds_the_output_of_one_call_and_a_failure_is_final() {
     let plan = reading(Json, "tensor<int8>(x[100000])", Target::array(Some(ElementType::Float64)));
-    let mut transcoder = Transcoder::try_new(plan, Limits { step: 4096, ..Limits::default() }).unwrap();
+    let mut transcoder = Transcoder::try_new(plan, Limits::default().with_step(4096)).unwrap();
     let (mut input, mut out) = (&br#"{"cells":[]}"#[..], Output::default());
     while transcoder.finish(&mut input, &mut out).unwrap() == Progress::Paused {
         assert!(std::mem::take(&mut out.bytes).len() <= 4096);
     }
     assert_eq!(transcoder.push(&mut &b"x"[..], &mut out).unwrap_err().reason(), Reason::TrailingData);
     assert!(transcoder.finish(&mut &[][..], &mut out).is_err());
+}
+
+#[test]
+fn cells_by_address_take_memory_for_what_is_listed_and_not_for_what_is_declared() {
+    let start = r#"{"type":"tensor<double>(x[250000000])","cells":["#;
+    for target in [Target::Summary, Target::array(None), Target::Encoded(Json)] {
+        for (format, input) in
+            [(Json, start), (Literal, "tensor(k{},x[250000000]):{{k:a,x:7}:1, {k:b,x:249999999}:1")]
+        {
+            let error =
+                within(4096, u64::MAX, &reading(format, "", target), input.as_bytes(), 0).unwrap_err();
+            assert_eq!(error.reason(), Reason::Truncated);
+        }
+    }
+    let vast = b"tensor(x[200000000],y[200000000]):{{x:199999999,y:199999999}:3, {x:5,y:5}:-1, {x:5,y:6}:8}";
+    let limits = Limits::default().with_meter(Arc::new(Allowance::new(4096)));
+    let summary =
+        run_with(&reading(Literal, "", Target::Summary), limits, &[], vast, 0).unwrap().1.summary().unwrap();
+    let cells = 200_000_000 * 200_000_000;
+    assert_eq!((summary.cell_count, summary.zero_count), (cells, cells - 3));
+    assert_eq!([summary.min, summary.max, summary.sum, summary.trace], [-1.0, 8.0, 10.0, 2.0].map(Some));
 }

@@ -1,9 +1,14 @@
 //! The codec, with no server around it.
 
 mod arrays;
-mod conversions;
 mod limits;
+mod ordinary_input;
 mod properties;
+mod remedies;
+mod reuse;
+mod rows;
+mod shaping;
+mod spill;
 mod summary;
 mod text;
 mod vectors;

@@ -35,22 +35,25 @@ fn only_a_square_dense_matrix_has_a_trace() {
 
 #[test]
 fn non_finite_cells_are_counted_and_left_out() {
-    let (min, max, sum) = (Some(-2.0), Some(5.0), Some(3.0));
-    let expected = Summary {
-        cell_count: 6,
-        block_count: 2,
-        nan_count: 1,
-        infinite_count: 2,
-        zero_count: 1,
-        min,
-        max,
-        sum,
-        trace: None,
+    let figures = |literal| {
+        let Summary {
+            cell_count,
+            block_count,
+            nan_count,
+            infinite_count,
+            zero_count,
+            min,
+            max,
+            sum,
+            trace,
+            ..
+        } = summary(literal);
+        ([cell_count, block_count, nan_count, infinite_count, zero_count], [min, max, sum, trace])
     };
-    assert_eq!(summary("tensor<float>(k{},x[3]):{a:[NaN, -2, Infinity], b:[-0.0, 5, -Infinity]}"), expected);
     assert_eq!(
-        summary("tensor(x[1]):[NaN]"),
-        Summary { cell_count: 1, block_count: 1, nan_count: 1, ..Summary::default() }
+        figures("tensor<float>(k{},x[3]):{a:[NaN, -2, Infinity], b:[-0.0, 5, -Infinity]}"),
+        ([6, 2, 1, 2, 1], [Some(-2.0), Some(5.0), Some(3.0), None])
     );
+    assert_eq!(figures("tensor(x[1]):[NaN]"), ([1, 1, 1, 0, 0], [None; 4]));
     assert_eq!(summary("tensor(k{}):{}"), Summary::default());
 }

@@ -125,7 +125,7 @@ fn a_number_in_text_is_a_cell_before_it_is_anything_else() {
         decode("tensor<int8>(x[1])", "[0.5]", ElementType::Float32, plain).unwrap_err().reason(),
         Reason::ValueInexact
     );
-    let scaled = |scale| Conversion { scale: Some(scale), rounding: Rounding::NearestEven, ..plain };
+    let scaled = |scale: f64| plain.with_scale(scale).with_rounding(Rounding::NearestEven);
     assert_eq!(decode("tensor<int8>(x[1])", "[0.5]", ElementType::Int8, scaled(127.0)).unwrap(), [64]);
     assert_eq!(
         decode("tensor<int8>(x[1])", "[64]", ElementType::Float32, scaled(0.25)).unwrap(),
@@ -161,9 +161,10 @@ fn a_block_of_one_cell_is_written_flat_and_read_bare_too() {
     assert_eq!(text(Json, "tensor(x[1],y[1])", "[[2]]", Literal), "tensor(x[1],y[1]):[2.0]");
     let ty = "tensor<int8>(k{},x[1],y[1])";
     assert_eq!(
-        text(Literal, ty, "{a:12.0, b:12, c:[[-3]], d:-4}", Literal),
-        format!("{ty}:{{a:[12], b:[18], c:[-3], d:[-4]}}")
+        text(Literal, ty, "{a:12.0, c:[[-3]], d:-4}", Literal),
+        format!("{ty}:{{a:[12], c:[-3], d:[-4]}}")
     );
+    assert_eq!(text(Literal, ty, "{a:[12], b:12}", Literal), format!("{ty}:{{a:[12], b:[18]}}"));
 }
 
 #[test]
@@ -211,7 +212,7 @@ fn what_a_form_cannot_hold_is_refused() {
         convert(Json, "tensor(k{})", r#"{"a'b\"c":1}"#, Literal).unwrap_err(),
         &["both kinds of quote", "JSON"],
     );
-    assert_mentions(convert(Json, "tensor(k{})", "{}", Hex).unwrap_err(), &["JSON_HEX"]);
+    assert_mentions(convert(Json, "tensor(k{})", "{}", Hex).unwrap_err(), &["JSON with hex"]);
     assert_eq!(
         convert(Binary, "", hex("060301034061240105"), Json).unwrap_err().reason(),
         Reason::InvalidType

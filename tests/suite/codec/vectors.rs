@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tensorwire::codec::{Array, CellType, ElementType, Format, Limits, Plan, Source, Target, TensorType};
+use tensorwire::codec::{
+    Array, CellType, ElementType, Format, Limits, Plan, Reason, Result, Source, Target, TensorType,
+};
 
 use crate::support::vectors::{cases, cases_at};
 use crate::support::{convert, doubles, hex, reading, run, run_with};
@@ -21,23 +23,24 @@ fn blocks(blob: &[u8]) -> (String, BTreeMap<Vec<String>, Vec<u8>>) {
     )
 }
 
-fn encode_doubles(ty: &str, shape: Vec<u64>, labels: &[String], data: &[u8]) -> Vec<u8> {
+fn encode_doubles(ty: &str, shape: Vec<u64>, labels: &[String], data: &[u8]) -> Result<Vec<u8>> {
     let source = Source::Array(Array::new(ElementType::Float64).with_shape(shape));
     run(&Plan::new(source, Target::Encoded(Format::Binary)).with_type(ty.parse().unwrap()), labels, data)
-        .unwrap()
-        .bytes
+        .map(|out| out.bytes)
 }
 
 #[test]
 fn encoding_and_decoding_match_java() {
     for case in cases("encode", 300) {
         let (blob, labels) = (case.bytes("binary_hex"), case.labels());
-        assert_eq!(
-            encode_doubles(case.text("type"), case.shape(), &labels, &case.bytes("values_f64_le_hex")),
-            blob,
-            "{}",
-            case.name()
-        );
+        let encoded =
+            encode_doubles(case.text("type"), case.shape(), &labels, &case.bytes("values_f64_le_hex"));
+        if labels.contains(&String::new()) {
+            assert_eq!(encoded.unwrap_err().reason(), Reason::InvalidRequest);
+            assert_eq!(convert(Format::Binary, "", &blob, Format::Binary).unwrap(), blob);
+        } else {
+            assert_eq!(encoded.unwrap(), blob, "{}", case.name());
+        }
         let decoded =
             run(&reading(Format::Binary, "", Target::array(Some(ElementType::Float64))), &[], &blob).unwrap();
         assert!(decoded.labels.iter().eq(&labels), "{}", case.name());
@@ -165,7 +168,7 @@ fn vespas_conformance_file_holds() {
             let block = addresses.iter().position(|other| *other == address).unwrap();
             values[block * block_len + index as usize] = cell["value"].as_f64().unwrap();
         }
-        let ours = encode_doubles(&name, Vec::new(), &addresses.concat(), &doubles(values));
+        let ours = encode_doubles(&name, Vec::new(), &addresses.concat(), &doubles(values)).unwrap();
         let listed: Vec<_> = case.list("binary").iter().map(|digits| hex(digits.as_str().unwrap())).collect();
         assert!(listed.contains(&ours), "{name}");
         assert!(ty.cell_type() == CellType::Double || !ty.is_scalar());

@@ -1,10 +1,15 @@
 //! Caps on connections and streams, and a connection's age.
 
+use std::process::Command;
+use std::time::Duration;
+
+use futures_util::future::join_all;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 use crate::support::calls::*;
-use crate::support::process::{Server, eventually};
+use crate::support::process::{Server, eventually, output, serve_with};
 
 #[tokio::test]
 async fn connections_past_the_cap_are_closed_until_one_leaves() {
@@ -46,7 +51,7 @@ async fn an_old_connection_is_replaced_and_its_open_stream_finishes() {
         client.encode(zeros(4)).await.ok();
     }
     // Longer than an idle connection is given to leave.
-    tokio::time::sleep(std::time::Duration::from_millis(1200)).await;
+    tokio::time::sleep(Duration::from_millis(1200)).await;
     sender.send(chunk(vec![0; 4])).await.unwrap();
     drop(sender);
     assert_eq!(drain(&mut replies).await.unwrap(), 10);
@@ -61,8 +66,55 @@ async fn a_finished_connection_is_not_reset_while_its_client_still_speaks() {
     socket.read_to_end(&mut Vec::new()).await.unwrap();
     for _ in 0..10 {
         socket.write_all(window_update).await.unwrap();
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        tokio::time::sleep(Duration::from_millis(5)).await;
     }
     drop(socket);
     eventually("the connection closes", || server.metric("connections") == 0.0).await;
+}
+
+#[tokio::test]
+async fn the_limit_on_open_files_is_raised_or_the_cap_is_lowered_and_probes_answer() {
+    for (limit, served) in [("-Sn 100", 150.0), ("-n 100", 60.0)] {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_tensorwire")]);
+        let server = Server::spawn(&mut serve_with(shell, &["--stall-timeout", "10m"]));
+        let _clients = join_all((0..150).map(|_| TcpStream::connect(&server.grpc))).await;
+        eventually("each is served or closed", || {
+            (server.metric("connections"), server.refusals("TOO_MANY_CONNECTIONS"))
+                == (served, 150.0 - served)
+        })
+        .await;
+        let _idlers = join_all((0..200).map(|_| TcpStream::connect(&server.admin))).await;
+        assert!(output(&mut server.probe()).status.success());
+        assert_eq!(server.log().contains("--max-connections is lowered"), served < 150.0);
+    }
+}
+
+#[tokio::test]
+async fn a_peer_that_goes_silent_is_closed_and_an_idle_one_is_not() {
+    let server = Server::start(&["--stall-timeout", "1s"]);
+    let mut idle = HealthClient::new(server.endpoint().connect().await.unwrap());
+    let _idle_watch = idle.watch(HealthCheckRequest::default()).await.unwrap();
+    let mut silent = Vec::new();
+    for watches in [false, true] {
+        let (mut sender, mut connection) =
+            h2::client::handshake(TcpStream::connect(&server.grpc).await.unwrap()).await.unwrap();
+        let mut head = raw_request("");
+        let method = if watches { "Watch" } else { "Check" };
+        *head.uri_mut() = format!("http://localhost/grpc.health.v1.Health/{method}").parse().unwrap();
+        let (response, mut body) = sender.send_request(head, false).unwrap();
+        body.send_data(framed(&[]), true).unwrap();
+        // From here on nothing drives the connection, but its socket stays open.
+        let response = tokio::select! {
+            response = response => response.unwrap(),
+            _ = &mut connection => panic!("the connection ended"),
+        };
+        silent.push((sender, connection, response));
+    }
+    eventually("the silent ones close", || server.metric("connections") == 1.0).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert_eq!(
+        (server.metric("connections"), server.metric(r#"calls_in_flight{method="Watch"}"#)),
+        (1.0, 1.0)
+    );
 }

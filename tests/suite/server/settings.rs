@@ -5,10 +5,11 @@ use std::process::Command;
 use tensorwire::codec::Reason;
 
 use crate::support::assert_mentions;
-use crate::support::process::{Server, serve};
+use crate::support::calls::zeros;
+use crate::support::process::{Server, output, serve};
 
 pub fn failure(command: &mut Command) -> String {
-    let output = command.output().unwrap();
+    let output = output(command);
     assert!(matches!(output.status.code(), Some(1 | 2)), "{output:?}");
     String::from_utf8(output.stderr).unwrap()
 }
@@ -29,6 +30,7 @@ fn a_bad_setting_is_named() {
         ["--stall-timeout", "30"],
         ["--stall-timeout", "0s"],
         ["--drain-timeout", "100000000000y"],
+        ["--min-rate", "0"],
         ["--max-connections", "0"],
         ["--threads", "0"],
         ["--log-format", "xml"],
@@ -41,14 +43,26 @@ fn a_bad_setting_is_named() {
         failure(serve(&[]).env("TENSORWIRE_MEMORY_BUDGET", "lots")),
         &["--memory-budget", "256MiB"],
     );
-    let http = [("OTEL_TRACES_EXPORTER", "otlp"), ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")];
-    assert_mentions(failure(serve(&[]).envs(http)), &["OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"]);
+}
+
+#[tokio::test]
+async fn an_empty_variable_counts_as_unset() {
+    let help = String::from_utf8(output(&mut serve(&["--help"])).stdout).unwrap();
+    let names = help
+        .split_whitespace()
+        .filter(|word| word.starts_with("TENSORWIRE_"))
+        .map(|word| word.split('=').next().unwrap());
+    let unset: Vec<_> = names.filter(|name| !name.ends_with("LISTEN")).map(|name| (name, "")).collect();
+    assert!(unset.len() > 10);
+    let server = Server::spawn(serve(&[]).envs(unset));
+    server.client().await.encode(zeros(4)).await.unwrap();
+    assert!(output(server.probe().env("TENSORWIRE_HEALTH_TIMEOUT", "")).status.success());
 }
 
 #[test]
 fn every_flag_has_a_variable_and_the_manual_has_every_flag_metric_and_reason() {
     let manual = include_str!("../../../docs/operations.md");
-    let help = String::from_utf8(serve(&["--help"]).output().unwrap().stdout).unwrap();
+    let help = String::from_utf8(output(&mut serve(&["--help"])).stdout).unwrap();
     assert_mentions(&help, &["127.0.0.1:50051", "127.0.0.1:9464"]);
     let flags: Vec<_> = help
         .lines()
@@ -62,5 +76,10 @@ fn every_flag_has_a_variable_and_the_manual_has_every_flag_metric_and_reason() {
     }
     let metrics = Server::start(&[]).get("/metrics").1;
     let names = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
-    assert_mentions(manual, &names.chain(Reason::ALL.iter().map(|reason| reason.name())).collect::<Vec<_>>());
+    let reasons = Reason::ALL.iter().map(|&reason| match reason {
+        Reason::OutputTooLarge => "REPLY_TOO_LARGE",
+        Reason::MemoryBusy | Reason::SpillBusy => "OVERLOADED",
+        _ => reason.name(),
+    });
+    assert_mentions(manual, &names.chain(reasons).collect::<Vec<_>>());
 }

@@ -1,21 +1,14 @@
 //! From a signal to the exit.
 
-use std::process::Command;
-
 use tonic::Code;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 use crate::support::calls::*;
-use crate::support::process::{Server, eventually};
+use crate::support::process::{Server, eventually, output};
 
-fn probe(admin: &str) -> Option<i32> {
-    Command::new(env!("CARGO_BIN_EXE_tensorwire"))
-        .args(["health", "--admin-listen", admin])
-        .output()
-        .unwrap()
-        .status
-        .code()
+fn probe(server: &Server) -> Option<i32> {
+    output(&mut server.probe()).status.code()
 }
 
 #[tokio::test]
@@ -28,15 +21,12 @@ async fn on_a_signal_it_turns_unready_finishes_open_calls_and_exits_with_zero() 
         let mut watch = health.watch(HealthCheckRequest::default()).await.unwrap().into_inner();
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
         let _silent = tokio::net::TcpStream::connect(&server.grpc).await.unwrap();
-        assert_eq!((server.get("/readyz").0, probe(&server.admin)), (200, Some(0)));
+        assert_eq!((server.get("/readyz").0, probe(&server)), (200, Some(0)));
 
         server.signal(signal);
         assert_eq!(watch.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
         refused(watch.message().await, Code::Unavailable, "STOPPING");
-        assert_eq!(
-            (server.get("/readyz").0, server.get("/healthz").0, probe(&server.admin)),
-            (503, 200, Some(1))
-        );
+        assert_eq!((server.get("/readyz").0, server.get("/healthz").0, probe(&server)), (503, 200, Some(1)));
         eventually("the port closes", || std::net::TcpStream::connect(&server.grpc).is_err()).await;
         sender.send(chunk(vec![0; 4])).await.unwrap();
         drop(sender);

@@ -1,21 +1,10 @@
-//! Metrics, logs and traces.
+//! Metrics and logs.
 
-use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
-    TraceService, TraceServiceServer,
-};
-use opentelemetry_proto::tonic::collector::trace::v1::{
-    ExportTraceServiceRequest, ExportTraceServiceResponse,
-};
 use tensorwire::proto::*;
-use tokio::sync::mpsc;
-use tokio_stream::wrappers::TcpListenerStream;
-use tonic::transport::{Identity, ServerTlsConfig};
-use tonic::{Request, Response, Status};
 
-use super::tls::Keys;
 use crate::support::calls::*;
-use crate::support::process::{Server, serve};
-use crate::support::{assert_mentions, floats, hex};
+use crate::support::process::Server;
+use crate::support::{assert_mentions, floats};
 
 const SECRET: f64 = 987654.0;
 
@@ -74,63 +63,4 @@ async fn logs_are_quiet_on_success_and_never_hold_values_or_labels() {
                 .all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok() == (format == "json"))
         );
     }
-}
-
-struct Collector(mpsc::UnboundedSender<ExportTraceServiceRequest>);
-
-#[tonic::async_trait]
-impl TraceService for Collector {
-    async fn export(
-        &self,
-        request: Request<ExportTraceServiceRequest>,
-    ) -> Result<Response<ExportTraceServiceResponse>, Status> {
-        self.0.send(request.into_inner()).unwrap();
-        Ok(Response::new(ExportTraceServiceResponse::default()))
-    }
-}
-
-#[tokio::test]
-async fn a_span_continues_the_callers_trace_and_is_sent_before_the_exit() {
-    for scheme in ["http", "https"] {
-        check_span(scheme).await;
-    }
-}
-
-async fn check_span(scheme: &str) {
-    let keys = Keys::new();
-    let mut collector = tonic::transport::Server::builder();
-    if scheme == "https" {
-        collector = collector
-            .tls_config(
-                ServerTlsConfig::new().identity(Identity::from_pem(keys.read("cert"), keys.read("key"))),
-            )
-            .unwrap();
-    }
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let endpoint = format!("{scheme}://localhost:{}", listener.local_addr().unwrap().port());
-    let (sender, mut exports) = mpsc::unbounded_channel();
-    let collector = collector.add_service(TraceServiceServer::new(Collector(sender)));
-    tokio::spawn(collector.serve_with_incoming(TcpListenerStream::new(listener)));
-
-    let server = Server::spawn(
-        serve(&["--threads", "1"])
-            .env("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
-            .env("SSL_CERT_FILE", keys.path("ca")),
-    );
-    let (trace, parent) = ("0123456789abcdef0123456789abcdef", "1122334455667788");
-    let mut request = Request::new(values("tensor<int8>(x[1])", &[SECRET]));
-    request.metadata_mut().insert("traceparent", format!("00-{trace}-{parent}-01").parse().unwrap());
-    server.client().await.encode(request).await.unwrap_err();
-    server.signal("TERM");
-    assert_mentions(server.exit().await.1, &[trace]);
-
-    let export = exports.try_recv().unwrap();
-    let span = &export.resource_spans[0].scope_spans[0].spans[0];
-    assert_eq!(
-        (&span.trace_id, &span.parent_span_id, span.name.as_str()),
-        (&hex(trace), &hex(parent), "tensorwire.v1.CodecService/Encode")
-    );
-    assert_eq!(span.status.as_ref().unwrap().message, "VALUE_OUT_OF_RANGE");
-    assert_mentions(format!("{:?}", export.resource_spans[0].resource), &["service.name", "tensorwire"]);
-    assert!(!format!("{export:?}").contains("987654 "));
 }

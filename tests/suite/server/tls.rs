@@ -7,7 +7,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 use super::settings::failure;
 use crate::support::assert_mentions;
 use crate::support::calls::zeros;
-use crate::support::process::{Client, Server, serve};
+use crate::support::process::{Client, Server, eventually, serve};
 
 /// An authority, and a certificate for localhost that it has signed.
 pub struct Keys(TempDir);
@@ -71,6 +71,26 @@ async fn mutual_tls_serves_only_clients_of_its_authority() {
     assert!(works(&server, &keys, Some(&clients)).await);
     assert!(!works(&server, &keys, Some(&keys)).await);
     assert!(!works(&server, &keys, None).await);
+}
+
+#[tokio::test]
+async fn a_changed_certificate_is_picked_up_and_a_bad_one_keeps_the_old() {
+    let (live, old, new) = (Keys::new(), Keys::new(), Keys::new());
+    let install = |keys: &Keys, name| {
+        std::fs::write(live.path("next"), keys.read(name)).unwrap();
+        std::fs::rename(live.path("next"), live.path(name)).unwrap();
+    };
+    install(&old, "cert");
+    install(&old, "key");
+    let server = Server::start(&["--tls-cert", &live.path("cert"), "--tls-key", &live.path("key")]);
+
+    install(&new, "cert");
+    server.signal("HUP");
+    eventually("the half-made change is seen", || server.log().contains("the old ones stay in use")).await;
+    assert!(works(&server, &old, None).await);
+    install(&new, "key");
+    eventually("the change is seen", || server.log().contains("and are in use")).await;
+    assert!(works(&server, &new, None).await && !works(&server, &old, None).await);
 }
 
 #[test]

@@ -62,3 +62,27 @@ async fn an_oversized_item_fails_alone_and_an_oversized_whole_fails_the_call() {
         &["item 8", "smaller batches"],
     );
 }
+
+#[tokio::test]
+async fn tiny_items_cannot_ask_for_more_work_than_a_few_replies() {
+    let server = Server::start(&["--max-message-size", "256KiB"]);
+    let mut client = server.client().await;
+    let broadcast = |ty: &str, value: f32, cells: u32| {
+        let mut item = array(ty, ElementType::Float32, value.to_le_bytes().to_vec());
+        let tensor = item.tensor.as_mut().unwrap();
+        (tensor.shape, tensor.byte_strides) = (vec![cells], vec![0]);
+        EncodeRequest { format: Format::Json.into(), ..item }
+    };
+    let too_large = broadcast("", 0.123_456_7, 40_000);
+    let few = client.encode_batch(EncodeBatchRequest { requests: vec![too_large.clone(); 2] }).await;
+    assert_eq!(few.unwrap().into_inner().results.len(), 2);
+    let many = client.encode_batch(EncodeBatchRequest { requests: vec![too_large; 1000] }).await;
+    assert_mentions(refused(many, Code::ResourceExhausted, "REPLY_TOO_LARGE"), &["failed items"]);
+
+    // These succeed, and leave nothing to show for their work.
+    let conversion = Some(Conversion { drop_zeros: true, ..Conversion::default() });
+    let empty = EncodeRequest { conversion, ..broadcast("tensor(k{})", 0.0, 100_000) };
+    assert!(client.encode(empty.clone()).await.unwrap().into_inner().text.ends_with("{}}"));
+    let many = client.encode_batch(EncodeBatchRequest { requests: vec![empty; 1000] }).await;
+    assert_mentions(refused(many, Code::ResourceExhausted, "REPLY_TOO_LARGE"), &["the work passes"]);
+}

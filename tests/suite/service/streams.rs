@@ -109,7 +109,7 @@ async fn a_cancelled_stream_counts_as_cancelled_even_if_its_input_looks_whole() 
 
 #[tokio::test]
 async fn a_transpose_that_can_never_fit_is_refused_before_any_data() {
-    let server = Server::start(&[]);
+    let server = Server::start(&["--spill-budget", "0"]);
     let mut stream =
         OpenStream::start(&mut server.client().await, "tensor<float>(vocab[1000000],hidden[1000])")
             .await

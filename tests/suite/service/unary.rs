@@ -76,6 +76,7 @@ async fn conversions_views_and_bits_reach_the_codec() {
             saturate,
             scale: Some(127.0),
             reject_non_finite: true,
+            ..Conversion::default()
         }),
         ..values("tensor<int8>(x[2])", &[0.5, 2.0])
     };

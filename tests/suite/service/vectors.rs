@@ -20,14 +20,16 @@ async fn encode_and_decode_match_java() {
         (tensor.shape, tensor.labels) =
             (case.shape().iter().map(|&size| size as u32).collect(), case.labels());
         let expected = (case.text("type").to_owned(), case.bytes("binary_hex"));
-        let reply = client.encode(request.clone()).await.unwrap().into_inner();
-        assert_eq!((reply.r#type, reply.encoded.to_vec()), expected, "{}", case.name());
-        assert_eq!(
-            encode_stream(&mut client, streamed(request.clone(), 1001)).await.unwrap(),
-            expected,
-            "{}",
-            case.name()
-        );
+        let unary = client.encode(request.clone()).await.map(|reply| reply.into_inner());
+        let unary = unary.map(|reply| (reply.r#type, reply.encoded.to_vec()));
+        for outcome in [unary, encode_stream(&mut client, streamed(request.clone(), 1001)).await] {
+            // An empty label is only read.
+            if case.labels().contains(&String::new()) {
+                refused(outcome, Code::InvalidArgument, "INVALID_REQUEST");
+            } else {
+                assert_eq!(outcome.unwrap(), expected, "{}", case.name());
+            }
+        }
 
         let decode = DecodeRequest { element_type: ElementType::Float64.into(), ..blob(expected.1) };
         let decoded = client.decode(decode.clone()).await.unwrap().into_inner();

@@ -142,6 +142,8 @@ pub fn refused<T>(outcome: Result<T, Status>, code: Code, reason: &str) -> Strin
         "{status}"
     );
     assert_eq!(status.get_details_retry_info().is_some(), reason == "OVERLOADED");
+    let pushback = status.metadata().get("grpc-retry-pushback-ms").map(|millis| millis.to_str().unwrap());
+    assert_eq!(pushback, (reason == "OVERLOADED").then_some("100"));
     status.message().to_owned()
 }
 

@@ -3,40 +3,36 @@
 #[cfg(feature = "app")]
 pub mod calls;
 pub mod model;
+mod plain;
 #[cfg(feature = "app")]
 pub mod process;
+#[cfg(feature = "app")]
+pub mod raw;
 pub mod vectors;
 
-use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-use tensorwire::codec::{Format, Limits, Output, Plan, Progress, Result, Source, Target, Transcoder};
+pub use plain::*;
+use tensorwire::codec::{Array, Format, Limits, Output, Plan, Progress, Result, Source, Target, Transcoder};
 
 pub fn hex(digits: &str) -> Vec<u8> {
     const_hex::decode(digits).unwrap()
 }
 
-pub fn floats(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
-    values.into_iter().flat_map(f32::to_le_bytes).collect()
+/// A plan with a type, unless `ty` is empty.
+pub fn planned(source: Source, ty: &str, target: Target) -> Plan {
+    let plan = Plan::new(source, target);
+    if ty.is_empty() { plan } else { plan.with_type(ty.parse().unwrap()) }
 }
 
-pub fn doubles(values: impl IntoIterator<Item = f64>) -> Vec<u8> {
-    values.into_iter().flat_map(f64::to_le_bytes).collect()
-}
-
-/// Checks a property on the same cases every time.
-pub fn for_all<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value)) {
-    let config =
-        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-    let outcome = TestRunner::new(config).run(&strategy, |value| {
-        property(value);
-        Ok(())
-    });
-    outcome.unwrap();
-}
-
-/// A plan that reads `format`, with a type beside it unless `ty` is empty.
 pub fn reading(format: Format, ty: &str, target: Target) -> Plan {
-    Plan { ty: (!ty.is_empty()).then(|| ty.parse().unwrap()), ..Plan::new(Source::Encoded(format), target) }
+    planned(Source::Encoded(format), ty, target)
+}
+
+pub fn writing(array: Array, ty: &str, format: Format) -> Plan {
+    planned(Source::Array(array), ty, Target::Encoded(format))
+}
+
+pub fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
 }
 
 /// Runs a plan on input cut into pieces of `cut` bytes, or whole if that is 0.
@@ -66,14 +62,13 @@ pub fn run_with(
 
 /// Runs a plan whole and in several cuts and step sizes, and insists that all runs agree.
 pub fn run(plan: &Plan, labels: &[String], input: &[u8]) -> Result<Output> {
-    let run = |cut, step| {
-        run_with(plan, Limits { step, ..Limits::default() }, labels, input, cut).map(|(out, _)| out)
-    };
+    let run =
+        |cut, step| run_with(plan, Limits::default().with_step(step), labels, input, cut).map(|(out, _)| out);
     let whole = run(0, usize::MAX);
     for (cut, step) in [(0, 1), (1, 1 << 20), (3, 7), (67, 200), (input.len().max(1), 1 << 20)] {
         match (&whole, run(cut, step)) {
             (Ok(whole), Ok(pieces)) => assert_eq!(*whole, pieces, "in pieces of {cut}"),
-            (Err(_), Err(_)) => {}
+            (Err(whole), Err(pieces)) if whole.reason() == pieces.reason() => {}
             (whole, pieces) => panic!("whole: {whole:?}; in pieces of {cut}: {pieces:?}"),
         }
     }
@@ -84,10 +79,7 @@ pub fn convert(from: Format, ty: &str, input: impl AsRef<[u8]>, to: Format) -> R
     Ok(run(&reading(from, ty, Target::Encoded(to)), &[], input.as_ref())?.bytes)
 }
 
-#[track_caller]
-pub fn assert_mentions(message: impl ToString, parts: &[&str]) {
-    let message = message.to_string();
-    for part in parts {
-        assert!(message.contains(part), "{part:?} is not in {message:?}");
-    }
+/// As [`run`], for a result that is text.
+pub fn text_of(plan: &Plan, labels: &[&str], input: impl AsRef<[u8]>) -> Result<String> {
+    Ok(String::from_utf8(run(plan, &strings(labels), input.as_ref())?.bytes).unwrap())
 }

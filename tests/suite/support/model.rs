@@ -17,7 +17,6 @@ pub struct Model {
 }
 
 const AWKWARD: &[&str] = &[
-    "",
     "0",
     "1",
     "2",
@@ -67,7 +66,7 @@ pub fn models() -> impl Strategy<Value = Model> {
         |(cell_type, mapped, names, sizes)| {
             let cell_type = if mapped.is_empty() && names.is_empty() { CellType::Double } else { cell_type };
             let indexed: Vec<_> = names.into_iter().zip(sizes).collect();
-            let label = prop_oneof![select(AWKWARD).prop_map(str::to_owned), "[^']{0,4}"];
+            let label = prop_oneof![select(AWKWARD).prop_map(str::to_owned), "[^']{1,4}"];
             let addresses = btree_set(vec(label, mapped.len()), if mapped.is_empty() { 1..2 } else { 0..5 });
             addresses.prop_map(Vec::from_iter).prop_shuffle().prop_flat_map(move |addresses| {
                 let model = Model {

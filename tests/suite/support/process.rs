@@ -2,17 +2,24 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tensorwire::proto::codec_service_client::CodecServiceClient;
 use tonic::transport::{Channel, Endpoint};
 
 pub type Client = CodecServiceClient<Channel>;
 
+const PATIENCE: Duration = Duration::from_secs(90);
+/// A server is killed at this age, which ends every wait on one of its sockets.
+const LIFE: Duration = Duration::from_secs(300);
+
 pub struct Server {
+    watchdog: Option<mpsc::Sender<()>>,
     child: Child,
     pub grpc: String,
     pub admin: String,
@@ -22,7 +29,11 @@ pub struct Server {
 
 /// `tensorwire serve` on free ports, with none of the caller's environment.
 pub fn serve(flags: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tensorwire"));
+    serve_with(Command::new(env!("CARGO_BIN_EXE_tensorwire")), flags)
+}
+
+/// The same with another way to run the program.
+pub fn serve_with(mut command: Command, flags: &[&str]) -> Command {
     let settings = [
         ("TENSORWIRE_LISTEN", "127.0.0.1:0"),
         ("TENSORWIRE_ADMIN_LISTEN", "127.0.0.1:0"),
@@ -34,13 +45,30 @@ pub fn serve(flags: &[&str]) -> Command {
 
 /// Waits for something that must happen. The limit only keeps a failure from hanging.
 pub async fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    for _ in 0..6000 {
-        if holds() {
-            return;
-        }
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "never happened: {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    panic!("never happened: {what}");
+}
+
+/// Runs a command that must end by itself.
+pub fn output(command: &mut Command) -> Output {
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let _watchdog = watchdog(&child, PATIENCE);
+    child.wait_with_output().unwrap()
+}
+
+/// Kills the child after `limit`, unless the sender has been dropped.
+fn watchdog(child: &Child, limit: Duration) -> mpsc::Sender<()> {
+    let (pid, (sender, receiver)) = (Pid::from_child(child), mpsc::channel());
+    std::thread::spawn(move || {
+        if receiver.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("the program is killed after {limit:?}");
+            kill_process(pid, Signal::KILL).ok();
+        }
+    });
+    sender
 }
 
 impl Server {
@@ -50,6 +78,7 @@ impl Server {
 
     pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let watchdog = Some(watchdog(&child, LIFE));
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = lines.next().unwrap();
         let address = |key: &str| {
@@ -64,7 +93,18 @@ impl Server {
         let sink = log.clone();
         let logger =
             std::thread::spawn(move || lines.for_each(|line| sink.lock().unwrap().push_str(&(line + "\n"))));
-        Self { child, grpc: address("grpc"), admin: address("admin"), log, logger: Some(logger) }
+        Self { watchdog, child, grpc: address("grpc"), admin: address("admin"), log, logger: Some(logger) }
+    }
+
+    /// Lets it live for `time` more than usual.
+    #[allow(dead_code, reason = "only the stress command runs that long")]
+    pub fn keep_for(&mut self, time: Duration) {
+        self.watchdog = Some(watchdog(&self.child, LIFE + time));
+    }
+
+    /// The lines so far.
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
     }
 
     pub fn pid(&self) -> u32 {
@@ -78,6 +118,13 @@ impl Server {
     /// A client on a connection of its own, with the default limit of 4 MiB on replies.
     pub async fn client(&self) -> Client {
         Client::new(self.endpoint().connect().await.unwrap())
+    }
+
+    /// `tensorwire health` for this server.
+    pub fn probe(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorwire"));
+        command.args(["health", "--admin-listen", &self.admin]);
+        command
     }
 
     /// The status and the body of a page of the admin port.
@@ -128,12 +175,13 @@ impl Server {
     pub async fn exit(mut self) -> (ExitStatus, String) {
         eventually("the server exits", || self.child.try_wait().unwrap().is_some()).await;
         self.logger.take().unwrap().join().unwrap();
-        (self.child.wait().unwrap(), self.log.lock().unwrap().clone())
+        (self.child.wait().unwrap(), self.log())
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
+        self.watchdog = None;
         self.child.kill().and_then(|()| self.child.wait()).ok();
     }
 }

@@ -1,6 +1,7 @@
 use crate::codec::cells::Unpacker;
 use crate::codec::error::Result;
-use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer, write_each};
+use crate::codec::forms::writer::write_each;
+use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{ElementType, LabelSlice};
 
 pub(crate) struct ArrayWriter {

@@ -1,6 +1,6 @@
-use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
+use super::tag::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::{Fault, quote};
-use crate::codec::forms::{Addresses, Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step};
+use crate::codec::forms::{Addresses, Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step, impostors};
 use crate::codec::limits::{self, MAX_LABEL, MAX_NAME};
 use crate::codec::types::{CellType, Dimension, Labels, Size, TensorType};
 
@@ -10,6 +10,11 @@ const RUN: u64 = 16 << 10;
 #[derive(Default)]
 pub(in crate::codec) struct BinaryReader {
     expected: Option<TensorType>,
+    /// The last tensor's type, and the bytes that spelled it.
+    known: Option<TensorType>,
+    known_bytes: Vec<u8>,
+    /// Whether the tag of those bytes calls for a count of blocks.
+    is_counted: bool,
     cell_size: usize,
     labels_per_block: usize,
     block_len: u64,
@@ -24,6 +29,22 @@ pub(in crate::codec) struct BinaryReader {
 impl BinaryReader {
     pub fn new(expected: Option<TensorType>) -> Self {
         Self { expected, ..Self::default() }
+    }
+
+    fn read_type(&mut self, cursor: &mut Cursor) -> Step<TensorType> {
+        let (rest, start) = (cursor.rest(), cursor.offset());
+        if let Some(ty) = self.known.as_ref().filter(|_| rest.starts_with(&self.known_bytes)) {
+            cursor.skip(self.known_bytes.len());
+            return Ok(ty.clone());
+        }
+        impostors::refuse(cursor)?;
+        let (mut ty, is_counted) = parse_type(cursor)?;
+        if let Some(expected) = &self.expected {
+            ty.agree_with(expected)?;
+        }
+        rest[..(cursor.offset() - start) as usize].clone_into(&mut self.known_bytes);
+        (self.known, self.is_counted) = (Some(ty.clone()), is_counted);
+        Ok(ty)
     }
 
     #[inline]
@@ -61,13 +82,19 @@ impl BinaryReader {
 }
 
 impl Reader for BinaryReader {
+    fn reset(&mut self, _: Option<u64>) {
+        self.cells_left = 0;
+    }
+
     fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
-        let (mut ty, blocks) = read_header(cursor)?;
-        if let Some(expected) = &self.expected {
-            ty.agree_with(expected)?;
-        }
+        let ty = self.read_type(cursor)?;
+        let blocks = match (self.is_counted, ty.is_dense()) {
+            (false, _) => 1,
+            (true, false) => read_int(cursor, "the number of blocks")?,
+            (true, true) => read_checked(cursor, "0 or 1 cells in a scalar", |blocks| blocks < 2)?,
+        };
         self.cell_size = ty.cell_type().size();
-        self.labels_per_block = ty.mapped().count();
+        self.labels_per_block = ty.mapped_count();
         self.block_len = ty.block_len().unwrap_or_default();
         self.blocks_left = blocks;
         self.owes_zero = ty.is_scalar() && blocks == 0;
@@ -75,10 +102,18 @@ impl Reader for BinaryReader {
         let least_block =
             self.block_len.saturating_mul(self.cell_size as u64).saturating_add(self.labels_per_block as u64);
         let (needed, found) = (least_block.saturating_mul(blocks), cursor.rest().len() as u64);
-        if cursor.is_last() && needed > found {
-            return Err(cursor.fail(Fault::CutShort { needed, found, holder: ty.brief() }));
+        let mut blocks = if ty.is_dense() { 1 } else { blocks };
+        // Too many cells are refused as such, as they are on a stream.
+        let is_allowed = self.block_len.saturating_mul(blocks) <= limits::MAX_CELLS;
+        if cursor.is_last() && needed > found && is_allowed {
+            if ty.is_dense() || (least_block > found && least_block > RUN) {
+                return Err(cursor.fail(Fault::CutShort { needed, found, holder: ty.brief() }));
+            }
+            // This must fail too, but a fault in a label comes first, as it does on a stream.
+            // Meanwhile no room is made for more blocks than can follow.
+            blocks = found / least_block + 1;
         }
-        let blocks = Some(if ty.is_dense() { 1 } else { blocks });
+        let blocks = Some(blocks);
         Ok(Header { ty, blocks, content: Content::Cells })
     }
 
@@ -114,7 +149,8 @@ impl Reader for BinaryReader {
     }
 }
 
-fn read_header(cursor: &mut Cursor) -> Step<(TensorType, u64)> {
+/// Also says whether a count of blocks follows.
+fn parse_type(cursor: &mut Cursor) -> Step<(TensorType, bool)> {
     let tag = read_checked(
         cursor,
         "a tag of the binary format (1, 2, 3, 5, 6 or 7)",
@@ -131,14 +167,8 @@ fn read_header(cursor: &mut Cursor) -> Step<(TensorType, u64)> {
         }
     }
     let ty = TensorType::try_new(cell_type, dimensions).map_err(|error| cursor.fail(error))?;
-    let blocks = if !ty.is_dense() {
-        read_int(cursor, "the number of blocks")?
-    } else if tag & HAS_INDEXED == 0 {
-        read_checked(cursor, "0 or 1 cells in a scalar", |blocks| blocks < 2)?
-    } else {
-        1
-    };
-    Ok((ty, blocks))
+    let is_counted = !ty.is_dense() || tag & HAS_INDEXED == 0;
+    Ok((ty, is_counted))
 }
 
 fn read_dimensions(cursor: &mut Cursor, mapped: bool, dimensions: &mut Vec<Dimension>) -> Step {

@@ -1,17 +1,21 @@
-use super::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
+use super::tag::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::Result;
-use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer, write_each};
+use crate::codec::forms::writer::write_each;
+use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{CellType, LabelSlice, TensorType};
 
 pub(in crate::codec) struct BinaryWriter {
-    extent: Extent,
+    /// The header as far as the count of blocks.
+    header: Vec<u8>,
+    is_counted: bool,
+    cell_size: u64,
 }
 
 impl BinaryWriter {
-    /// Writes the header with the plainest tag that fits.
-    pub fn begin(ty: &TensorType, blocks: u64, out: &mut Output) -> Self {
-        let out = &mut out.bytes;
-        out.reserve(32);
+    /// Chooses the plainest tag that fits.
+    pub fn new(ty: &TensorType) -> Self {
+        let mut header = Vec::with_capacity(32);
+        let out = &mut header;
         let (typed, mapped, indexed) = (ty.cell_type() != CellType::Double, !ty.is_dense(), !ty.is_sparse());
         write_int(
             u64::from(typed) * HAS_CELL_TYPE
@@ -23,28 +27,31 @@ impl BinaryWriter {
             write_int(ty.cell_type() as u64, out);
         }
         if mapped {
-            write_int(ty.mapped().count() as u64, out);
+            write_int(ty.mapped_count() as u64, out);
             ty.mapped().for_each(|dimension| write_string(dimension.name(), out));
         }
         if indexed {
-            write_int(ty.indexed().count() as u64, out);
+            write_int(ty.indexed_count() as u64, out);
             for dimension in ty.indexed() {
                 write_string(dimension.name(), out);
                 write_int(dimension.fixed_size().unwrap_or_default(), out);
             }
         }
-        if mapped {
-            write_int(blocks, out);
-        }
-        let size = ty.cell_type().size() as u64;
-        let overhead = (!mapped || blocks == 0).then_some(0);
-        Self { extent: Extent { least_per_cell: size, usual_per_cell: size, overhead, verbatim: true } }
+        Self { header, is_counted: mapped, cell_size: ty.cell_type().size() as u64 }
     }
 }
 
 impl Writer for BinaryWriter {
     fn extent(&self) -> Extent {
-        self.extent
+        let (size, overhead) = (self.cell_size, (!self.is_counted).then_some(0));
+        Extent { least_per_cell: size, usual_per_cell: size, overhead, verbatim: true }
+    }
+
+    fn begin(&mut self, blocks: u64, out: &mut Output) {
+        out.bytes.extend_from_slice(&self.header);
+        if self.is_counted {
+            write_int(blocks, &mut out.bytes);
+        }
     }
 
     fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {

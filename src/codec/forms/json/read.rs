@@ -1,393 +1,125 @@
+//! Finds out what type a tensor in JSON has.
+
+use super::body::Body;
 use super::token::{self, Lookahead};
-use crate::codec::error::{Fault, quote};
-use crate::codec::forms::text::{self, Address, BlockReader, Syntax};
+use crate::codec::error::Fault;
+use crate::codec::forms::text::{self, KnownType, TextOptions};
 use crate::codec::forms::{Cursor, Halt, Header, Reader, Sink, Step};
 use crate::codec::types::TensorType;
 
 pub(in crate::codec) struct JsonReader {
+    /// In Vespa's order.
     expected: Option<TensorType>,
-    saturate: bool,
+    options: TextOptions,
+    known: KnownType,
     lookahead: Lookahead,
     body: Option<Body>,
 }
 
 impl JsonReader {
-    pub fn new(expected: Option<TensorType>, saturate: bool) -> Self {
-        Self { expected, saturate, lookahead: Lookahead::default(), body: None }
+    pub fn new(expected: Option<TensorType>, options: TextOptions) -> Self {
+        let expected = expected.map(TensorType::sorted);
+        Self { expected, options, known: KnownType::default(), lookahead: Lookahead::default(), body: None }
     }
 
     /// The text's own type. One that does not come first is searched for only if it is needed,
     /// since all text before it must be held meanwhile.
     fn own_type(&mut self, cursor: &mut Cursor) -> Step<Option<TensorType>> {
+        let start = cursor.offset();
         match cursor.peek("a tensor in JSON")? {
-            b'{' => {}
-            b'[' | b'"' => return Ok(None),
-            _ => return Err(cursor.unexpected("a tensor in JSON, which starts with '{', '[' or '\"'")),
+            b'{' | b'[' => refuse_document(cursor)?,
+            b'"' => return Ok(None),
+            b'0'..=b'9' | b'-' | b'N' | b'I' => return self.scalar(cursor).map(Some),
+            _ => {
+                return Err(
+                    cursor.unexpected("a tensor in JSON, which is an object, a list, a string or a number")
+                );
+            }
+        }
+        cursor.seek(start);
+        if cursor.rest()[0] == b'[' {
+            return Ok(None);
         }
         if self.expected.is_none() {
-            let Some(value) = self.lookahead.find(cursor, b"\"type\"")? else { return Ok(None) };
+            let Some(value) = self.lookahead.find(cursor, "type")? else { return Ok(None) };
             cursor.seek(value);
         } else {
             cursor.skip(1);
-            if cursor.peek("a key")? != b'"' || token::key(cursor)? != "type" {
+            if cursor.peek("a key")? != b'"'
+                || token::key(cursor)? != "type"
+                || !token::at_type_string(cursor)?
+            {
                 return Ok(None);
             }
         }
-        if self.expected.is_some() && !at_type_string(cursor)? {
-            return Ok(None);
+        token::tensor_type(cursor, &mut self.known).map(Some)
+    }
+
+    fn scalar(&mut self, cursor: &Cursor) -> Step<TensorType> {
+        match &self.expected {
+            Some(expected) if expected.is_scalar() => Ok(expected.clone()),
+            Some(_) => {
+                Err(cursor.unexpected("an object, a list or a string, since only a scalar is a bare number"))
+            }
+            None => Ok(self.known.parse("tensor()", TensorType::sorted)?),
         }
-        token::tensor_type(cursor).map(Some)
     }
 }
 
-/// Tells a type from the number or hex that a label named "type" has, which never starts with t.
-fn at_type_string(cursor: &mut Cursor) -> Step<bool> {
-    if !cursor.eat(b'"', "a value")? {
-        return Ok(false);
+/// Tells what Vespa's APIs put around tensors by its first member. No tensor starts so.
+fn refuse_document(cursor: &mut Cursor) -> Step {
+    let is_document = |cursor: &mut Cursor| -> Step<bool> {
+        cursor.eat(b'[', "a value")?;
+        if !cursor.eat(b'{', "a value")? || cursor.peek("a key")? != b'"' {
+            return Ok(false);
+        }
+        let starts: &[&[u8]] = match &*token::key(cursor)? {
+            "put" | "id" | "update" | "remove" => &[b"\"id:", b"\"index:"],
+            "pathId" => &[b"\"/"],
+            "fields" | "root" => &[b"{"],
+            "create" => &[b"true", b"false"],
+            _ => return Ok(false),
+        };
+        cursor.peek("a value")?;
+        starts.iter().try_fold(false, |found, start| Ok(found || cursor.starts_with(start)?))
+    };
+    let start = cursor.offset();
+    match is_document(cursor) {
+        Ok(true) => {
+            cursor.seek(start);
+            let cause = "this is a whole Vespa document or result, not a tensor; give the value of one of its \"fields\"";
+            Err(cursor.fail(Fault::NotATensor(cause)))
+        }
+        Err(Halt::More(what)) if !cursor.is_last() => Err(Halt::More(what)),
+        // Any fault is for the body to report.
+        _ => Ok(()),
     }
-    let quote = cursor.offset() - 1;
-    let found = cursor.peek("a value")? == b't';
-    cursor.seek(quote);
-    Ok(found)
 }
 
 impl Reader for JsonReader {
+    fn reset(&mut self, _: Option<u64>) {
+        self.lookahead = Lookahead::default();
+    }
+
     fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
-        text::skip_byte_order_mark(cursor)?;
-        cursor.skip_space();
+        text::start(cursor)?;
         let start = cursor.offset();
         let ty = match (self.own_type(cursor)?, &self.expected) {
             (Some(mut own), Some(expected)) => own.agree_with(expected).map(|()| own)?,
             (Some(own), None) => own,
-            (None, Some(expected)) => expected.clone().sorted(),
+            (None, Some(expected)) => expected.clone(),
             (None, None) => return Err(text::missing_type()),
         };
         cursor.seek(start);
         let header = text::header(&ty);
-        self.body = Some(Body {
-            block: BlockReader::new(ty, Syntax::Json, self.saturate),
-            state: State::Start,
-            wrapped: false,
-            has_content: false,
-            own_type: None,
-            holds: Holds::Either,
-            address: Address::default(),
-            lookahead: Lookahead::default(),
-        });
+        match &mut self.body {
+            Some(body) => body.restart(ty),
+            None => self.body = Some(Body::new(ty, self.options)),
+        }
         Ok(header)
     }
 
     fn advance(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<bool> {
-        let body = self.body.as_mut().expect("the header comes first");
-        if let State::End = body.state {
-            return text::end(cursor);
-        }
-        body.state = body.next_state(cursor, sink)?;
-        Ok(false)
+        self.body.as_mut().expect("the header comes first").advance(cursor, sink)
     }
-}
-
-struct Body {
-    block: BlockReader,
-    state: State,
-    /// Whether the content is under `values`, `cells` or `blocks`, and not alone.
-    wrapped: bool,
-    has_content: bool,
-    own_type: Option<TensorType>,
-    holds: Holds,
-    address: Address,
-    lookahead: Lookahead,
-}
-
-/// What comes next.
-#[derive(Clone, Copy)]
-enum State {
-    Start,
-    /// A key of the wrapper.
-    Member,
-    /// The rest of a dense tensor's values.
-    Values,
-    /// `"label": ...`, or the end of the object.
-    Pair {
-        first: bool,
-    },
-    PairValues,
-    /// `{"address": ...}`, or the end of the array.
-    Entry {
-        first: bool,
-    },
-    /// The opening brace of an entry whose values come before their address.
-    EntryReversed,
-    EntryValues {
-        address_follows: bool,
-    },
-    EntryEnd {
-        address_follows: bool,
-    },
-    /// A comma or the wrapper's end.
-    AfterMember,
-    End,
-}
-
-/// What the items of the content's object or array are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Holds {
-    Cells,
-    Blocks,
-    /// With no wrapper, the first item decides.
-    Either,
-}
-
-impl Body {
-    fn next_state(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        Ok(match self.state {
-            State::Start => self.start(cursor, sink)?,
-            State::Member => self.member(cursor, sink)?,
-            State::Values | State::PairValues | State::EntryValues { .. }
-                if !self.block.advance(cursor, sink)? =>
-            {
-                self.state
-            }
-            State::Values => self.after_content(),
-            State::PairValues => State::Pair { first: false },
-            State::EntryValues { address_follows } => State::EntryEnd { address_follows },
-            State::Pair { first } if closes(cursor, first, b'}', "',' or '}'")? => self.after_content(),
-            State::Pair { .. } => self.pair(cursor, sink)?,
-            State::Entry { first } if closes(cursor, first, b']', "',' or ']'")? => self.after_content(),
-            State::Entry { .. } => self.entry(cursor, sink)?,
-            State::EntryReversed => self.reversed_entry(cursor, sink)?,
-            State::EntryEnd { address_follows } => {
-                if address_follows {
-                    cursor.expect(b',', "\"address\"")?;
-                    expect_key(cursor, "address", "\"address\"")?;
-                    self.read_address(cursor)?;
-                }
-                cursor.expect(b'}', "'}'")?;
-                State::Entry { first: false }
-            }
-            State::AfterMember if cursor.eat(b',', "',' or '}'")? => State::Member,
-            State::AfterMember => self.close_wrapper(cursor)?,
-            State::End => State::End,
-        })
-    }
-
-    fn after_content(&self) -> State {
-        if self.wrapped { State::AfterMember } else { State::End }
-    }
-
-    fn start(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        let first = cursor.peek("a tensor in JSON")?;
-        let start = cursor.offset();
-        self.wrapped = first == b'{' && self.is_wrapper(cursor)?;
-        cursor.seek(start);
-        if self.wrapped {
-            cursor.skip(1);
-            return Ok(State::Member);
-        }
-        let has_entries = cursor.eat(b'[', "a tensor in JSON")? && cursor.peek("a value")? == b'{';
-        cursor.seek(start);
-        match self.block.ty.is_dense() {
-            true if has_entries => self.open(cursor, Holds::Cells, sink),
-            true => Ok(State::Values),
-            false => self.open(cursor, Holds::Either, sink),
-        }
-    }
-
-    /// Tells a wrapper from an object of labels, in which a label may be "type" or "cells".
-    fn is_wrapper(&self, cursor: &mut Cursor) -> Step<bool> {
-        cursor.skip(1);
-        if cursor.peek("a key")? == b'}' {
-            return Ok(self.block.ty.is_dense());
-        }
-        if self.block.ty.mapped().count() != 1 {
-            return Ok(true);
-        }
-        Ok(match &*token::key(cursor)? {
-            "type" => at_type_string(cursor)?,
-            "cells" | "blocks" => {
-                cursor.eat(b'{', "a value")?
-                    || (cursor.eat(b'[', "a value")? && matches!(cursor.peek("a value")?, b'{' | b']'))
-            }
-            "values" => self.block.ty.is_sparse() && cursor.peek("a value")? == b'[',
-            _ => false,
-        })
-    }
-
-    fn member(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        let ty = &self.block.ty;
-        cursor.peek("a key")?;
-        let start = cursor.offset();
-        let key = token::key(cursor)?;
-        let state = match &*key {
-            "type" if self.own_type.is_none() => {
-                let mut own = token::tensor_type(cursor)?;
-                own.agree_with(ty)?;
-                self.own_type = Some(own);
-                return Ok(State::AfterMember);
-            }
-            "values" if !self.has_content && ty.is_dense() => State::Values,
-            "values" if !self.has_content => {
-                return Err(self.misfit(cursor, "\"values\"", "use \"cells\" or \"blocks\""));
-            }
-            "cells" if !self.has_content => self.open(cursor, Holds::Cells, sink)?,
-            "blocks" if !self.has_content => self.open(cursor, Holds::Blocks, sink)?,
-            _ => {
-                cursor.seek(start);
-                let expected = "\"type\" and one of \"values\", \"cells\" and \"blocks\"";
-                return Err(cursor.fail(Fault::Syntax { expected, found: format!("also {}", quote(&key)) }));
-            }
-        };
-        self.has_content = true;
-        Ok(state)
-    }
-
-    fn close_wrapper(&mut self, cursor: &mut Cursor) -> Step<State> {
-        if !self.has_content {
-            return Err(cursor.unexpected("\"values\", \"cells\" or \"blocks\""));
-        }
-        cursor.expect(b'}', "',' or '}'")?;
-        if let Some(own) = &self.own_type {
-            // The values may have fixed a size since the type was read.
-            self.block.ty.agree_with(own)?;
-        }
-        Ok(State::End)
-    }
-
-    /// Opens the object or array that holds cells or blocks.
-    fn open(&mut self, cursor: &mut Cursor, holds: Holds, sink: &mut dyn Sink) -> Step<State> {
-        let ty = &self.block.ty;
-        if holds == Holds::Blocks && (ty.is_dense() || ty.is_sparse()) {
-            return Err(self.misfit(
-                cursor,
-                "\"blocks\"",
-                "they are for tensors with both mapped and indexed dimensions",
-            ));
-        }
-        let state = match cursor.peek("'{' or '['")? {
-            b'[' => State::Entry { first: true },
-            b'{' => State::Pair { first: true },
-            _ => return Err(cursor.unexpected("'{' or '['")),
-        };
-        if ty.is_dense() {
-            sink.scatter().map_err(|error| cursor.fail(error))?;
-        }
-        self.holds = if ty.is_sparse() { Holds::Cells } else { holds };
-        cursor.skip(1);
-        Ok(state)
-    }
-
-    fn pair(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        let ty = &self.block.ty;
-        let cells = self.holds == Holds::Cells;
-        let mut keyed = ty.dimensions().iter().filter(|dimension| cells || dimension.is_mapped());
-        let (Some(dimension), None) = (keyed.next(), keyed.next()) else {
-            return Err(self.misfit(
-                cursor,
-                "an object of labels",
-                "it has one label per item, so use an array of addresses",
-            ));
-        };
-        self.address.clear(ty);
-        self.address.set(ty, dimension.name(), &token::key(cursor)?)?;
-        if cells {
-            let number = self.read_number(cursor)?;
-            self.address.set_cell(ty, number, sink).map_err(|error| cursor.fail(error))?;
-            return Ok(State::Pair { first: false });
-        }
-        self.address.begin_block(ty, sink)?;
-        Ok(State::PairValues)
-    }
-
-    fn entry(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        cursor.expect(b'{', "an object with an address")?;
-        let brace = cursor.offset() - 1;
-        let (mut addressed, mut number) = (false, None);
-        loop {
-            match &*token::key(cursor)? {
-                "address" if !addressed => {
-                    self.read_address(cursor)?;
-                    addressed = true;
-                }
-                "value" if number.is_none() && self.holds != Holds::Blocks => {
-                    number = Some(self.read_number(cursor)?)
-                }
-                "values" if number.is_none() && self.holds != Holds::Cells => {
-                    self.holds = Holds::Blocks;
-                    if !addressed {
-                        cursor.seek(brace);
-                        return Ok(State::EntryReversed);
-                    }
-                    self.address.begin_block(&self.block.ty, sink).map_err(|error| cursor.fail(error))?;
-                    return Ok(State::EntryValues { address_follows: false });
-                }
-                other => {
-                    return Err(
-                        cursor.fail(Fault::Syntax { expected: self.entry_keys(), found: quote(other) })
-                    );
-                }
-            }
-            if let (true, Some(number)) = (addressed, number) {
-                cursor.expect(b'}', "'}'")?;
-                self.holds = Holds::Cells;
-                self.address.set_cell(&self.block.ty, number, sink).map_err(|error| cursor.fail(error))?;
-                return Ok(State::Entry { first: false });
-            }
-            cursor.expect(b',', self.entry_keys())?;
-        }
-    }
-
-    fn reversed_entry(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
-        let brace = cursor.offset();
-        let Some(address) = self.lookahead.find(cursor, b"\"address\"")? else {
-            return Err(
-                cursor.fail(Fault::Syntax { expected: self.entry_keys(), found: "no address".to_owned() })
-            );
-        };
-        cursor.seek(address);
-        self.read_address(cursor)?;
-        cursor.seek(brace + 1);
-        token::key(cursor)?;
-        self.lookahead = Lookahead::default();
-        self.address.begin_block(&self.block.ty, sink).map_err(|error| cursor.fail(error))?;
-        Ok(State::EntryValues { address_follows: true })
-    }
-
-    fn entry_keys(&self) -> &'static str {
-        if self.holds == Holds::Blocks { "\"address\" and \"values\"" } else { "\"address\" and \"value\"" }
-    }
-
-    fn read_address(&mut self, cursor: &mut Cursor) -> Step {
-        let ty = &self.block.ty;
-        self.address.clear(ty);
-        cursor.expect(b'{', "an address in braces")?;
-        let mut first = true;
-        while !closes(cursor, std::mem::take(&mut first), b'}', "',' or '}'")? {
-            let (name, label) = (token::key(cursor)?, token::label(cursor)?);
-            self.address.set(ty, &name, &label).map_err(|error| cursor.fail(error))?;
-        }
-        Ok(())
-    }
-
-    fn read_number(&self, cursor: &mut Cursor) -> Step<f64> {
-        cursor.peek("a number")?;
-        self.block.numbers.read(cursor)
-    }
-
-    fn misfit(&self, cursor: &Cursor, form: &'static str, advice: &'static str) -> Halt {
-        cursor.fail(Fault::Form { form, holder: self.block.ty.brief(), advice })
-    }
-}
-
-/// Takes the closing bracket, or else the comma that comes before any item but the first.
-fn closes(cursor: &mut Cursor, first: bool, bracket: u8, what: &'static str) -> Step<bool> {
-    let closed = cursor.eat(bracket, what)?;
-    if !closed && !first {
-        cursor.expect(b',', what)?;
-    }
-    Ok(closed)
-}
-
-fn expect_key(cursor: &mut Cursor, name: &str, expected: &'static str) -> Step {
-    let key = token::key(cursor)?;
-    if key == name { Ok(()) } else { Err(cursor.fail(Fault::Syntax { expected, found: quote(&key) })) }
 }

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use crate::codec::error::{Fault, quote};
-use crate::codec::forms::{Cursor, Halt, Step, text};
+use crate::codec::forms::text::{self, KnownType};
+use crate::codec::forms::{Cursor, Halt, Step};
 use crate::codec::limits::{self, MAX_LABEL, MAX_TYPE};
 use crate::codec::types::TensorType;
 
@@ -34,9 +35,37 @@ pub(super) fn label<'a>(cursor: &mut Cursor<'a>) -> Step<Cow<'a, str>> {
     Ok(label.into())
 }
 
-pub(super) fn tensor_type(cursor: &mut Cursor) -> Step<TensorType> {
+pub(super) fn tensor_type(cursor: &mut Cursor, known: &mut KnownType) -> Step<TensorType> {
     let text = limited_string(cursor, "a type's length in bytes", MAX_TYPE)?;
-    Ok(text.parse::<TensorType>().map_err(|error| cursor.fail(error))?.sorted())
+    known.parse(&text, TensorType::sorted).map_err(|error| cursor.fail(error))
+}
+
+/// Tells a type from the number or hex that a label named "type" has, which never starts with t.
+pub(super) fn at_type_string(cursor: &mut Cursor) -> Step<bool> {
+    if !cursor.eat(b'"', "a value")? {
+        return Ok(false);
+    }
+    let quote = cursor.offset() - 1;
+    let found = matches!(cursor.peek("a value")?, b't' | b'\\');
+    cursor.seek(quote);
+    Ok(found)
+}
+
+/// Takes the closing bracket, or else the comma that comes before any item but the first.
+pub(super) fn closes(cursor: &mut Cursor, first: bool, bracket: u8, what: &'static str) -> Step<bool> {
+    let closed = cursor.eat(bracket, what)?;
+    if !closed && !first {
+        cursor.expect(b',', what)?;
+    }
+    Ok(closed)
+}
+
+/// Whether a string, with its quotes and any escapes, is `key`.
+fn spells(quoted: &[u8], key: &str) -> bool {
+    let inside = &quoted[1..quoted.len() - 1];
+    let may_be_escaped = inside.len() <= 6 * key.len() && inside.contains(&b'\\');
+    inside == key.as_bytes()
+        || (may_be_escaped && serde_json::from_slice::<String>(quoted).is_ok_and(|text| text == key))
 }
 
 fn limited_string<'a>(cursor: &mut Cursor<'a>, length: &'static str, limit: u64) -> Step<Cow<'a, str>> {
@@ -83,15 +112,15 @@ impl Lookahead {
     /// Bytes scanned before a pause.
     const STRETCH: usize = 256 << 10;
 
-    /// Returns the offset of the value for the quoted `key`, or `None` if the object has none.
-    pub fn find(&mut self, cursor: &Cursor, key: &[u8]) -> Step<Option<u64>> {
+    /// Returns the offset of the value for `key`, or `None` if the object has none.
+    pub fn find(&mut self, cursor: &Cursor, key: &str) -> Step<Option<u64>> {
         let text = cursor.rest();
         let stop = text.len().min(self.scanned + Self::STRETCH);
         while self.scanned < stop {
             match (self.string, text[self.scanned]) {
                 (Some(_), b'\\') => self.scanned += 1,
                 (Some(start), b'"') => {
-                    self.at_key = self.depth == 1 && &text[start..=self.scanned] == key;
+                    self.at_key = self.depth == 1 && spells(&text[start..=self.scanned], key);
                     self.string = None;
                 }
                 (Some(_), _) => {}

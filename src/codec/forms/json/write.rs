@@ -1,23 +1,28 @@
 use crate::codec::error::Result;
 use crate::codec::forms::text::{Printer, Syntax};
-use crate::codec::forms::{Extent, Output, Writer};
+use crate::codec::forms::writer::write_each;
+use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{LabelSlice, TensorType};
 
 /// Writes the short form, laid out as Vespa's Java lays it out.
 pub(in crate::codec) struct JsonWriter {
     printer: Printer,
+    /// The type and what follows it, up to the first label or cell.
+    start: String,
     /// The mapped dimensions.
     names: Vec<String>,
     sparse: bool,
     /// What goes around a block's cells.
     quote: &'static str,
     in_block: bool,
+    /// The hex of a run of small blocks.
+    digits: Vec<u8>,
 }
 
 impl JsonWriter {
-    pub fn begin(ty: &TensorType, hex: bool, out: &mut Output) -> Self {
+    pub fn new(ty: &TensorType, hex: bool) -> Self {
         let names: Vec<_> = ty.mapped().map(|dimension| dimension.name().to_owned()).collect();
-        let (sparse, dense) = (ty.is_sparse(), ty.is_dense());
+        let sparse = ty.is_sparse();
         let quote = if hex && !sparse { "\"" } else { "" };
         let content = match (names.len(), sparse) {
             (0, _) => ["\"values\":", quote],
@@ -26,8 +31,16 @@ impl JsonWriter {
             (1, false) => ["\"blocks\":", "{"],
             (_, false) => ["\"blocks\":", "["],
         };
-        put(&["{\"type\":\"", &ty.canonical(), "\",", content[0], content[1]], out);
-        Self { printer: Printer::new(ty, Syntax::Json, hex), names, sparse, quote, in_block: dense }
+        let start = ["{\"type\":\"", &ty.canonical(), "\",", content[0], content[1]].concat();
+        Self {
+            printer: Printer::new(ty, Syntax::Json, hex),
+            start,
+            names,
+            sparse,
+            quote,
+            in_block: false,
+            digits: Vec::new(),
+        }
     }
 
     fn close_block(&self, out: &mut Output) {
@@ -40,6 +53,12 @@ impl JsonWriter {
 impl Writer for JsonWriter {
     fn extent(&self) -> Extent {
         self.printer.extent(self.names.is_empty().then_some("\"}".len() as u64))
+    }
+
+    fn begin(&mut self, _: u64, out: &mut Output) {
+        self.printer.reset();
+        self.in_block = self.names.is_empty();
+        put(&[&self.start], out);
     }
 
     fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
@@ -64,15 +83,40 @@ impl Writer for JsonWriter {
         self.printer.print(cells, &mut out.bytes);
     }
 
+    /// Hex is made for all blocks at once, since each alone is too short for its vectors.
+    fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
+        if self.names.len() != 1 || self.quote.is_empty() {
+            return write_each(self, blocks, out);
+        }
+        self.digits.clear();
+        self.printer.print(blocks.cells, &mut self.digits);
+        for (index, digits) in self.digits.chunks_exact(self.digits.len() / blocks.count).enumerate() {
+            if std::mem::replace(&mut self.in_block, true) {
+                put(&["\","], out);
+            }
+            match blocks.addresses {
+                Addresses::Numbered(first) => {
+                    put(&["\"", itoa::Buffer::new().format(first + index as u64), "\""], out)
+                }
+                Addresses::Listed(labels) => put_string(labels.get(index), out),
+            }
+            put(&[":\""], out);
+            out.bytes.extend_from_slice(digits);
+        }
+        Ok(())
+    }
+
     fn end(&mut self, out: &mut Output) {
         self.close_block(out);
         put(&[["}", "}}", "]}"][self.names.len().min(2)]], out);
     }
 }
 
-#[inline]
+#[inline(always)]
 fn put(parts: &[&str], out: &mut Output) {
-    parts.iter().for_each(|part| out.bytes.extend_from_slice(part.as_bytes()));
+    for part in parts {
+        out.bytes.extend_from_slice(part.as_bytes());
+    }
 }
 
 fn put_string(text: &str, out: &mut Output) {

@@ -1,43 +1,51 @@
 use crate::codec::error::Fault;
-use crate::codec::forms::text::{self, Address, BlockReader, Syntax};
+use crate::codec::forms::text::{self, Address, BlockReader, KnownType, Syntax, TextOptions};
 use crate::codec::forms::{Cursor, Halt, Header, Reader, Sink, Step};
 use crate::codec::limits::{self, MAX_LABEL, MAX_TYPE};
 use crate::codec::types::{Labels, TensorType};
 
 pub(in crate::codec) struct LiteralReader {
     expected: Option<TensorType>,
-    saturate: bool,
+    /// The same in Vespa's order.
+    sorted: Option<TensorType>,
+    known: KnownType,
+    options: TextOptions,
     body: Option<Body>,
 }
 
 impl LiteralReader {
-    pub fn new(expected: Option<TensorType>, saturate: bool) -> Self {
-        Self { expected, saturate, body: None }
+    pub fn new(expected: Option<TensorType>, options: TextOptions) -> Self {
+        let sorted = expected.clone().map(TensorType::sorted);
+        Self { expected, sorted, known: KnownType::default(), options, body: None }
     }
 }
 
 impl Reader for LiteralReader {
+    fn reset(&mut self, _: Option<u64>) {}
+
     fn header(&mut self, cursor: &mut Cursor) -> Step<Header> {
-        text::skip_byte_order_mark(cursor)?;
+        text::start(cursor)?;
         let first = cursor.peek("a tensor literal")?;
         // A literal's own type gives the order of its cells; a type given beside it does not.
         let ty = if cursor.starts_with(b"tensor")? {
-            let mut own = read_type(cursor)?;
+            let mut own = read_type(cursor, &mut self.known)?;
             self.expected.as_ref().map_or(Ok(()), |expected| own.agree_with(expected))?;
             own
         } else if self.expected.is_none() && !(first.is_ascii_hexdigit() || b"[{+-.".contains(&first)) {
             return Err(cursor.unexpected("a tensor literal, such as tensor<float>(x[2]):[1, 2]"));
         } else {
-            self.expected.clone().ok_or_else(text::missing_type)?.sorted()
+            self.sorted.clone().ok_or_else(text::missing_type)?
         };
         let header = text::header(&ty);
-        self.body = Some(Body {
-            block: BlockReader::new(ty, Syntax::Literal, self.saturate),
+        let body = self.body.get_or_insert_with(|| Body {
+            block: BlockReader::new(ty.clone(), Syntax::Literal, self.options),
             state: State::Start,
-            path: Vec::new(),
-            labels: Labels::default(),
+            path: Labels::default(),
             address: Address::default(),
         });
+        body.block.restart(ty);
+        body.state = State::Start;
+        body.path.clear();
         Ok(header)
     }
 
@@ -51,14 +59,16 @@ impl Reader for LiteralReader {
     }
 }
 
-fn read_type(cursor: &mut Cursor) -> Step<TensorType> {
+fn read_type(cursor: &mut Cursor, known: &mut KnownType) -> Step<TensorType> {
     let rest = cursor.rest();
     let window = &rest[..rest.len().min(MAX_TYPE as usize + 1)];
     let Some(last) = window.iter().position(|&byte| matches!(byte, b')' | b':')) else {
         limits::check("a type's length in bytes", window.len() as u64, MAX_TYPE)?;
         return Err(Halt::More("the rest of the type"));
     };
-    let ty = String::from_utf8_lossy(&window[..=last]).parse().map_err(|error| cursor.fail(error))?;
+    let ty = known
+        .parse(&String::from_utf8_lossy(&window[..=last]), |ty| ty)
+        .map_err(|error| cursor.fail(error))?;
     cursor.skip(last + 1);
     cursor.expect(b':', "':' after the type")?;
     Ok(ty)
@@ -68,8 +78,7 @@ struct Body {
     block: BlockReader,
     state: State,
     /// In the short form, the labels of the braces that are open within the outermost.
-    path: Vec<String>,
-    labels: Labels,
+    path: Labels,
     address: Address,
 }
 
@@ -99,7 +108,8 @@ impl Body {
             State::PairValues => State::AfterPair,
             State::Cell | State::AfterCell if cursor.eat(b'}', NEXT)? => State::End,
             State::Pair | State::AfterPair if cursor.eat(b'}', NEXT)? => {
-                self.path.pop().map_or(State::End, |_| State::AfterPair)
+                let outer = self.path.len().checked_sub(1);
+                outer.map(|len| self.path.truncate(len)).map_or(State::End, |()| State::AfterPair)
             }
             State::AfterCell => cursor.expect(b',', NEXT).map(|()| State::Cell)?,
             State::AfterPair => cursor.expect(b',', NEXT).map(|()| State::Pair)?,
@@ -151,14 +161,14 @@ impl Body {
     fn pair(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
         let label = read_label(cursor)?;
         cursor.expect(b':', "':' after the label")?;
-        if self.path.len() + 1 < self.block.ty.mapped().count() {
+        if self.path.len() + 1 < self.block.ty.mapped_count() {
             cursor.expect(b'{', "'{' and a label of the next mapped dimension")?;
-            self.path.push(label.to_owned());
+            self.path.push(label);
             return Ok(State::Pair);
         }
-        self.labels.clear();
-        self.labels.extend(self.path.iter().map(String::as_str).chain([label]));
-        sink.block(self.labels.all())?;
+        self.path.push(label);
+        sink.block(self.path.all())?;
+        self.path.truncate(self.path.len() - 1);
         Ok(State::PairValues)
     }
 }

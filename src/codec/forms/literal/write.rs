@@ -1,11 +1,14 @@
 use crate::codec::error::{Fault, Result, quote};
 use crate::codec::forms::text::{Printer, Syntax};
 use crate::codec::forms::{Extent, Output, Writer};
+use crate::codec::remedy::Remedy;
 use crate::codec::types::{LabelSlice, TensorType};
 
 /// Writes the short form, or a full address per cell for a sparse tensor of several dimensions.
 pub(in crate::codec) struct LiteralWriter {
     printer: Printer,
+    /// The type and what follows it, up to the first label or cell.
+    start: String,
     /// The dimensions of a full address; empty in the short form.
     names: Vec<String>,
     braced: bool,
@@ -14,12 +17,12 @@ pub(in crate::codec) struct LiteralWriter {
 }
 
 impl LiteralWriter {
-    pub fn begin(ty: &TensorType, out: &mut Output) -> Self {
+    pub fn new(ty: &TensorType) -> Self {
         let braced = ty.is_scalar() || !ty.is_dense();
-        out.bytes.extend(ty.canonical().bytes().chain(*b":").chain(braced.then_some(b'{')));
+        let start = ty.canonical() + if braced { ":{" } else { ":" };
         let addressed = ty.is_sparse() && ty.dimensions().len() > 1;
         let names = ty.mapped().filter(|_| addressed).map(|dimension| dimension.name().to_owned()).collect();
-        Self { printer: Printer::new(ty, Syntax::Literal, false), names, braced, open: None }
+        Self { printer: Printer::new(ty, Syntax::Literal, false), start, names, braced, open: None }
     }
 
     fn close(&self, more: usize, out: &mut Vec<u8>) {
@@ -30,6 +33,12 @@ impl LiteralWriter {
 impl Writer for LiteralWriter {
     fn extent(&self) -> Extent {
         self.printer.extent(None)
+    }
+
+    fn begin(&mut self, _: u64, out: &mut Output) {
+        self.printer.reset();
+        self.open = None;
+        out.bytes.extend_from_slice(self.start.as_bytes());
     }
 
     fn block(&mut self, address: LabelSlice, out: &mut Output) -> Result<()> {
@@ -68,7 +77,7 @@ fn put_label(label: &str, out: &mut Vec<u8>) -> Result<()> {
         _ if bare => None,
         (false, _) => Some(b'\''),
         (true, false) => Some(b'"'),
-        (true, true) => return Err(Fault::Unquotable(quote(label)).into()),
+        (true, true) => return Err(Fault::Unquotable(quote(label)).with(&[Remedy::UseJson])),
     };
     out.extend(mark.into_iter().chain(label.bytes()).chain(mark));
     Ok(())

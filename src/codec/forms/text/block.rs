@@ -2,17 +2,29 @@
 
 use super::list::ListReader;
 use super::{DigitReader, Numbers, Syntax, is_delimiter, word};
+use crate::codec::error::Fault;
 use crate::codec::forms::{Cursor, Sink, Step};
 use crate::codec::limits::MAX_NUMBER;
 use crate::codec::types::TensorType;
+
+#[derive(Clone, Copy)]
+pub(crate) struct TextOptions {
+    /// Clamp a number that is too large for a double.
+    pub saturate: bool,
+    /// Refuse hex in JSON.
+    pub is_constant: bool,
+}
 
 pub(in crate::codec) struct BlockReader {
     /// Open sizes are fixed by the first block.
     pub ty: TensorType,
     pub numbers: Numbers,
+    is_constant: bool,
     bound: bool,
     sparse: bool,
     state: State,
+    /// Whether this tensor's blocks of one cell with no brackets are decimal, once there has been one.
+    bare_is_decimal: Option<bool>,
     list: ListReader,
     digits: DigitReader,
 }
@@ -25,24 +37,50 @@ enum State {
 }
 
 impl BlockReader {
-    pub(in crate::codec::forms) fn new(ty: TensorType, syntax: Syntax, saturate: bool) -> Self {
+    pub(in crate::codec::forms) fn new(
+        ty: TensorType,
+        syntax: Syntax,
+        TextOptions { saturate, is_constant }: TextOptions,
+    ) -> Self {
         Self {
             numbers: Numbers::new(syntax, ty.cell_type(), saturate),
+            is_constant,
             bound: ty.block_len().is_some(),
             sparse: ty.is_sparse(),
             ty,
             state: State::Start,
+            bare_is_decimal: None,
             list: ListReader::default(),
             digits: DigitReader::default(),
         }
     }
 
-    /// Vespa's Java writes a block of one cell as a bare number. Digits alone are hex all the same.
-    fn at_lone_number(&self, cursor: &mut Cursor) -> Step<bool> {
+    /// Starts on another tensor, with the same buffers.
+    pub fn restart(&mut self, ty: TensorType) {
+        self.numbers = self.numbers.for_cells(ty.cell_type());
+        (self.bound, self.sparse) = (ty.block_len().is_some(), ty.is_sparse());
+        (self.ty, self.state, self.bare_is_decimal) = (ty, State::Start, None);
+        self.list.reset();
+        self.digits.reset();
+    }
+
+    /// Vespa's Java writes a block of one cell as a bare number. Digits alone are hex all the same,
+    /// so in a literal that has both, 10 would be 16 beside a -10 that is -10.
+    fn at_lone_number(&mut self, cursor: &mut Cursor) -> Step<bool> {
         if self.ty.is_dense() || self.ty.block_len() != Some(1) || cursor.peek("a number")? == b'[' {
             return Ok(false);
         }
-        Ok(!word(cursor, MAX_NUMBER, "a number")?.iter().all(u8::is_ascii_hexdigit))
+        let word = word(cursor, MAX_NUMBER, "a number")?;
+        let is_decimal = !word.iter().all(u8::is_ascii_hexdigit);
+        if is_decimal && fast_float2::parse::<f64, _>(word).is_err() {
+            // Neither, which is for the reader of hex to explain if it starts as that.
+            return Ok(!word[0].is_ascii_hexdigit());
+        }
+        if *self.bare_is_decimal.get_or_insert(is_decimal) != is_decimal {
+            let cause = "the literal mixes bare decimals with bare hex, which is what Vespa takes digits alone for; put each number in brackets, as in a:[10]";
+            return Err(cursor.fail(Fault::NotATensor(cause)));
+        }
+        Ok(is_decimal)
     }
 
     /// Reads on, and returns true at the block's end.
@@ -62,6 +100,10 @@ impl BlockReader {
                 }
                 self.state = match cursor.peek(what)? {
                     b'[' => State::List,
+                    b'"' if json && self.is_constant => {
+                        let cause = "a compressed constant takes no hex, and Vespa would load zeros from this one; decompress it, and convert it again";
+                        return Err(cursor.fail(Fault::NotATensor(cause)));
+                    }
                     b'"' if json => {
                         cursor.skip(1);
                         State::Digits

@@ -17,6 +17,17 @@ pub(in crate::codec) struct DigitReader {
 }
 
 impl DigitReader {
+    /// Forgets a block that was begun.
+    pub fn reset(&mut self) {
+        self.found = 0;
+        self.partial.clear();
+    }
+
+    /// The bytes of `digits`, if it has nothing else.
+    pub fn decode_all(&mut self, digits: &[u8]) -> Option<&[u8]> {
+        decode(digits, &mut self.cells).then_some(&self.cells)
+    }
+
     /// Reads some digits. Returns true if the cursor is at something else, or at the very end.
     pub fn advance(&mut self, cursor: &mut Cursor, ty: &TensorType, sink: &mut dyn Sink) -> Step<bool> {
         let rest = cursor.rest();
@@ -26,6 +37,10 @@ impl DigitReader {
             } else {
                 Ok(true)
             };
+        }
+        if self.found == 0 && rest[0] == b'0' && (cursor.starts_with(b"0x")? || cursor.starts_with(b"0X")?) {
+            let found = "the prefix 0x, which Vespa's hex does not have".to_owned();
+            return Err(cursor.fail(Fault::Syntax { expected: "a hex digit", found }));
         }
         let width = 2 * ty.cell_type().size();
         let wanted = ty

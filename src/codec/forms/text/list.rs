@@ -27,6 +27,12 @@ struct List {
 }
 
 impl ListReader {
+    /// Forgets a block that was begun.
+    pub fn reset(&mut self) {
+        self.open.clear();
+        (self.depth, self.after_item, self.surplus) = (None, false, false);
+    }
+
     /// Reads some numbers, and returns true after the block's last bracket.
     pub fn advance(
         &mut self,
@@ -67,6 +73,12 @@ impl ListReader {
                         return Ok(true);
                     }
                 }
+                (true, b'0'..=b'9' | b'-' | b'[') => {
+                    let found = "a value with no comma before it, as in numpy's printed form; write array.tolist() as JSON";
+                    return Err(
+                        cursor.fail(Fault::Syntax { expected: "',' or ']'", found: found.to_owned() })
+                    );
+                }
                 (true, _) => return Err(cursor.unexpected("',' or ']'")),
                 (false, b'[') => self.begin(ty).map_err(|error| cursor.fail(error))?,
                 (false, _) => {
@@ -99,7 +111,7 @@ impl ListReader {
     }
 
     fn begin(&mut self, ty: &TensorType) -> Result<()> {
-        let (level, rank) = (self.open.len(), ty.indexed().count());
+        let (level, rank) = (self.open.len(), ty.indexed_count());
         if level > 0 && level >= *self.depth.get_or_insert(rank) {
             return Err(nesting(level + 1, ty).into());
         }
@@ -144,5 +156,5 @@ impl ListReader {
 }
 
 fn nesting(found: usize, ty: &TensorType) -> Fault {
-    Fault::Nesting { found, expected: ty.indexed().count().max(1), holder: ty.brief() }
+    Fault::Nesting { found, expected: ty.indexed_count().max(1), holder: ty.brief() }
 }

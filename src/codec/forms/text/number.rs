@@ -1,9 +1,10 @@
 //! One number in text.
 
-use super::{Syntax, is_delimiter, quoted, word};
+use super::{Syntax, fraction, is_delimiter, quoted, word};
 use crate::codec::error::{Fault, Result, quote};
 use crate::codec::forms::{Cursor, Step};
 use crate::codec::limits::{self, MAX_NUMBER};
+use crate::codec::remedy::Remedy;
 use crate::codec::types::CellType;
 
 const WHAT: &str = "a number";
@@ -22,11 +23,16 @@ impl Numbers {
         Self { syntax, rounds_once: syntax == Syntax::Literal && cell_type != CellType::Double, saturate }
     }
 
+    /// The same for another cell type.
+    pub(super) fn for_cells(self, cell_type: CellType) -> Self {
+        Self::new(self.syntax, cell_type, self.saturate)
+    }
+
     /// Reads the number that starts at the cursor.
     #[inline]
     pub fn read(&self, cursor: &mut Cursor) -> Step<f64> {
         let rest = cursor.rest();
-        if let Ok((number, len)) = fast_float2::parse_partial::<f64, _>(rest)
+        if let Some((number, len)) = fraction::parse(rest).or_else(|| fast_float2::parse_partial(rest).ok())
             && rest.get(len).is_some_and(|&next| is_delimiter(next))
             && number.is_finite()
             && len as u64 <= MAX_NUMBER
@@ -66,13 +72,7 @@ impl Numbers {
             Ok(f64::MAX.copysign(number))
         } else {
             let range = format!("magnitudes up to {:.4e}", f64::MAX);
-            Err(Fault::OutOfRange {
-                value: shown(),
-                target: "float64",
-                range,
-                advice: "set saturate to clamp it",
-            }
-            .into())
+            Err(Fault::OutOfRange { value: shown(), target: "float64", range }.with(&[Remedy::Saturate]))
         }
     }
 

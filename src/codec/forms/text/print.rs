@@ -33,6 +33,11 @@ impl Printer {
         Self { cell_type: ty.cell_type(), syntax, hex: hex && !ty.is_sparse(), periods, written: 0 }
     }
 
+    /// Forgets a block that was begun.
+    pub fn reset(&mut self) {
+        self.written = 0;
+    }
+
     /// `overhead` is what the form adds to a dense tensor in hex.
     pub fn extent(&self, overhead: Option<u64>) -> Extent {
         let digits = 2 * self.cell_type.size() as u64;
@@ -53,7 +58,10 @@ impl Printer {
                 .expect("there are two digits for each byte");
             return;
         }
-        let (size, row_len) = (self.cell_type.size(), self.periods.first().copied().unwrap_or(1));
+        if self.periods.is_empty() {
+            return self.print_row(cells, out);
+        }
+        let (size, row_len) = (self.cell_type.size(), self.periods[0]);
         out.reserve(cells.len() / size * 12);
         while !cells.is_empty() {
             if self.written > 0 {
@@ -66,7 +74,7 @@ impl Printer {
             self.print_row(row, out);
             self.written += count;
             self.brackets(b']', out);
-            if self.periods.last().is_none_or(|&block_len| self.written == block_len) {
+            if self.periods.last() == Some(&self.written) {
                 self.written = 0;
             }
         }
@@ -133,6 +141,6 @@ impl Printer {
             _ => "NaN",
         };
         let quote = if self.syntax == Syntax::Json { "\"" } else { "" };
-        out.extend([quote, name, quote].concat().bytes());
+        out.extend([quote, name, quote].into_iter().flat_map(str::bytes));
     }
 }

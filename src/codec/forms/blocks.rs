@@ -1,0 +1,18 @@
+//! Small blocks, many at a time, on their way from a reader to a writer.
+
+use crate::codec::types::LabelSlice;
+
+/// One or more whole blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocks<'a> {
+    pub count: usize,
+    pub addresses: Addresses<'a>,
+    pub cells: &'a [u8],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Addresses<'a> {
+    /// Each block's label is its number, and the first has this one.
+    Numbered(u64),
+    Listed(LabelSlice<'a>),
+}

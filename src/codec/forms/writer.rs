@@ -1,0 +1,72 @@
+//! What a writer does, and where it writes.
+
+use super::{Addresses, Blocks, Summary};
+use crate::codec::error::Result;
+use crate::codec::types::{LabelSlice, Labels};
+
+/// Where a transcoder appends its result. The caller may empty it between calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// Encoded bytes, text, or whole elements.
+    pub bytes: Vec<u8>,
+    /// An array's labels. A block's labels come no later than its first byte.
+    pub labels: Labels,
+}
+
+/// How many bytes a writer makes.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub least_per_cell: u64,
+    pub usual_per_cell: u64,
+    /// All that is written after the start and is not a cell, where that is known.
+    pub overhead: Option<u64>,
+    /// Whether the cells go out just as they are given, so that they can be converted in place.
+    pub verbatim: bool,
+}
+
+pub(crate) trait Writer: Send {
+    fn extent(&self) -> Extent;
+    /// Starts a tensor, whatever became of the last. `blocks` is 0 where the form needs no count.
+    fn begin(&mut self, _blocks: u64, _out: &mut Output) {}
+    /// Starts a block of a tensor with mapped dimensions.
+    fn block(&mut self, _address: LabelSlice, _out: &mut Output) -> Result<()> {
+        Ok(())
+    }
+    /// The next cells of this block.
+    fn cells(&mut self, cells: &[u8], out: &mut Output);
+    fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
+        write_each(self, blocks, out)
+    }
+    /// Takes `count` zeros at no cost, or says that it cannot.
+    fn skip_zeros(&mut self, _count: u64) -> bool {
+        false
+    }
+    fn end(&mut self, _out: &mut Output) {}
+    fn summary(&self) -> Option<Summary> {
+        None
+    }
+}
+
+pub(super) fn write_each(
+    writer: &mut (impl Writer + ?Sized),
+    blocks: Blocks,
+    out: &mut Output,
+) -> Result<()> {
+    let each_block = blocks.cells.chunks_exact(blocks.cells.len() / blocks.count);
+    match blocks.addresses {
+        Addresses::Listed(labels) => {
+            for (address, cells) in labels.addresses(blocks.count).zip(each_block) {
+                writer.block(address, out)?;
+                writer.cells(cells, out);
+            }
+        }
+        Addresses::Numbered(first) => {
+            for (number, cells) in (first..).zip(each_block) {
+                writer.block(LabelSlice::lone(itoa::Buffer::new().format(number)), out)?;
+                writer.cells(cells, out);
+            }
+        }
+    }
+    Ok(())
+}

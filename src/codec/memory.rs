@@ -1,0 +1,86 @@
+//! One transcoder's account of the memory that grows with its input.
+
+use std::sync::Arc;
+
+use super::error::{Error, Fault, Result};
+use super::limits::{Meter, Shortage};
+use super::remedy::Remedy;
+use super::spill::Spill;
+
+/// What memory is for, and how to do without it.
+#[derive(Clone, Copy)]
+pub(crate) struct Purpose<'a> {
+    pub work: &'a str,
+    pub remedies: &'static [Remedy],
+}
+
+/// One transcoder's share of a meter, returned when it is dropped.
+pub(crate) struct Memory {
+    meter: Option<Arc<dyn Meter>>,
+    spill: Option<Arc<dyn Spill>>,
+    held: u64,
+}
+
+impl Memory {
+    pub fn new(meter: Option<Arc<dyn Meter>>) -> Self {
+        Self { meter, spill: None, held: 0 }
+    }
+
+    pub fn with_spill(mut self, spill: Option<Arc<dyn Spill>>) -> Self {
+        self.spill = spill;
+        self
+    }
+
+    pub fn spill(&self) -> Option<&dyn Spill> {
+        self.spill.as_deref()
+    }
+
+    /// The bytes of cells above which they go to a file, if there is one to be had.
+    #[inline]
+    pub fn share(&self) -> Option<u64> {
+        self.spill().map(Spill::share)
+    }
+
+    /// Accounts for `bytes` that the caller is about to allocate.
+    pub fn take(&mut self, bytes: u64, purpose: Purpose) -> Result<()> {
+        match self.meter.as_ref().map_or(Ok(()), |meter| meter.take(bytes)) {
+            Ok(()) => self.held = self.held.saturating_add(bytes),
+            Err(Shortage::Busy) => return Err(Fault::MemoryBusy.into()),
+            Err(Shortage::Never) => return Err(self.too_much(bytes, purpose)),
+        }
+        Ok(())
+    }
+
+    /// Accounts for `bytes` that the caller has freed.
+    pub fn give_back(&mut self, bytes: u64) {
+        if let (Some(meter), 1..) = (&self.meter, bytes) {
+            meter.give_back(bytes);
+        }
+        self.held -= bytes;
+    }
+
+    /// Makes room for `more` items, at least doubling a buffer that has to grow.
+    #[inline]
+    pub fn reserve<T>(&mut self, buffer: &mut Vec<T>, more: u64, purpose: Purpose) -> Result<()> {
+        if more <= (buffer.capacity() - buffer.len()) as u64 {
+            return Ok(());
+        }
+        let (len, capacity) = (buffer.len() as u64, buffer.capacity() as u64);
+        let wanted = len.saturating_add(more).max(2 * capacity);
+        let bytes = (wanted - capacity).saturating_mul(size_of::<T>() as u64);
+        self.take(bytes, purpose)?;
+        buffer
+            .try_reserve_exact(usize::try_from(wanted - len).unwrap_or(usize::MAX))
+            .map_err(|_| self.too_much(0, purpose))
+    }
+
+    fn too_much(&self, more: u64, Purpose { work, remedies }: Purpose) -> Error {
+        Fault::Memory { work: work.to_owned(), needed: self.held.saturating_add(more) }.with(remedies)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.give_back(self.held);
+    }
+}

@@ -1,0 +1,190 @@
+//! The codec's entry points for one tensor at a time.
+
+use std::fmt;
+
+use super::pass::{Follows, Pass, Progress};
+use super::pipeline::Pipeline;
+use super::plan::{Description, Plan, Source, Target};
+use super::via_array::ViaArray;
+use crate::codec::error::{Error, Result};
+use crate::codec::forms::{Origin, Output, Summary};
+use crate::codec::limits::Limits;
+use crate::codec::types::Labels;
+
+/// Transcodes one whole input, with no limits.
+pub fn transcode(plan: Plan, input: &[u8]) -> Result<Output> {
+    let mut out = Output::default();
+    Transcoder::try_new(plan, Limits::default())?.run(input, &mut out)?;
+    Ok(out)
+}
+
+/// A compiled [`Plan`]. It runs any number of tensors, and allocates only for one that is of another
+/// type or larger than those before. Input may arrive in pieces, cut anywhere.
+///
+/// ```
+/// use tensorwire::codec::{Format, Limits, Output, Plan, Progress, Source, Target, Transcoder};
+///
+/// let plan = Plan::new(Source::Encoded(Format::Literal), Target::Encoded(Format::Json));
+/// let mut transcoder = Transcoder::try_new(plan, Limits::default())?;
+/// let mut out = Output::default();
+/// for mut piece in b"tensor<int8>(k{}):{a:1, b:-2}".chunks(5) {
+///     while transcoder.push(&mut piece, &mut out)? == Progress::Paused {}
+/// }
+/// while transcoder.finish(&mut &[][..], &mut out)? == Progress::Paused {}
+/// assert_eq!(out.bytes, br#"{"type":"tensor<int8>(k{})","cells":{"a":1,"b":-2}}"#);
+/// # Ok::<(), tensorwire::codec::Error>(())
+/// ```
+pub struct Transcoder {
+    pub(super) pass: Pass,
+    /// There if `pass` only decodes.
+    pub(super) via_array: Option<Box<ViaArray>>,
+    pub(super) step: usize,
+    pub(super) target: Target,
+    failure: Option<Error>,
+}
+
+impl Transcoder {
+    /// Checks the plan as far as that can be done with no input.
+    pub fn try_new(plan: Plan, limits: Limits) -> Result<Self> {
+        plan.conversion.check()?;
+        let (step, target) = (limits.step, plan.target);
+        let (pass, via_array) =
+            if matches!(plan.source, Source::Encoded(_)) && plan.conversion.works_on_last_axis() {
+                ViaArray::try_new(plan, limits).map(|(pass, rest)| (pass, Some(Box::new(rest))))?
+            } else {
+                (Pass::new(plan, Origin::Caller, limits), None)
+            };
+        Ok(Self { pass, via_array, step, target, failure: None })
+    }
+
+    /// Gets ready for the next tensor, whatever became of the last.
+    pub fn reset(&mut self) {
+        self.reset_for_row(None);
+    }
+
+    /// Appends the result for one whole tensor to `out`, with no pause.
+    #[inline]
+    pub fn run(&mut self, mut input: &[u8], out: &mut Output) -> Result<()> {
+        self.run_whole(&mut input, Follows::Nothing, out)
+    }
+
+    /// As [`run`](Self::run), for an encoded tensor at the start of a longer text. Returns how
+    /// many bytes it took.
+    ///
+    /// ```
+    /// use tensorwire::codec::{Format, Limits, Output, Plan, Source, Target, Transcoder};
+    ///
+    /// let plan = Plan::new(Source::Encoded(Format::Json), Target::Encoded(Format::Hex));
+    /// let mut transcoder = Transcoder::try_new(plan.with_type("tensor<int8>(x[2])".parse()?), Limits::default())?;
+    /// let mut out = Output::default();
+    /// assert_eq!(transcoder.run_prefix(br#"[1,-2], "title": "..."}"#, &mut out)?, 6);
+    /// assert_eq!(out.bytes, b"01FE");
+    /// # Ok::<(), tensorwire::codec::Error>(())
+    /// ```
+    pub fn run_prefix(&mut self, text: &[u8], out: &mut Output) -> Result<usize> {
+        let mut rest = text;
+        self.run_whole(&mut rest, Follows::OtherText, out)?;
+        Ok(text.len() - rest.len())
+    }
+
+    /// As [`run`](Self::run), for one array with its `labels`. With `blocks`, the plan's shape lacks
+    /// the first axis, as it does for [`Rows::mapped`](super::Rows::mapped).
+    #[inline]
+    pub fn run_row(
+        &mut self,
+        blocks: Option<u64>,
+        labels: &Labels,
+        mut input: &[u8],
+        out: &mut Output,
+    ) -> Result<()> {
+        self.reset_for_row(blocks);
+        labels.iter().try_for_each(|label| self.push_label(label))?;
+        self.run_to_end(&mut input, Follows::Nothing, out)
+    }
+
+    /// Gives an array's next label. A block's labels must come before its first byte.
+    #[inline]
+    pub fn push_label(&mut self, label: &str) -> Result<()> {
+        self.pass.push_label(label).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    /// Reads from `input`, which is advanced past what was used, and appends to `out`.
+    pub fn push(&mut self, input: &mut &[u8], out: &mut Output) -> Result<Progress> {
+        self.work(input, Follows::MoreInput, out, &mut { self.step })
+    }
+
+    /// As [`push`](Self::push), for the last of the input, which may be empty. Only this proves
+    /// that the tensor is whole. Input that is all given here needs less memory for a transpose,
+    /// and may leave sizes to be told from its length.
+    pub fn finish(&mut self, input: &mut &[u8], out: &mut Output) -> Result<Progress> {
+        self.work(input, Follows::Nothing, out, &mut { self.step })
+    }
+
+    /// The result's type and size. It is there before any output is.
+    #[inline]
+    pub fn description(&self) -> Option<&Description> {
+        self.writing()?.description()
+    }
+
+    /// How many cells of this tensor have been converted so far.
+    pub fn cells_read(&self) -> u64 {
+        self.writing().map_or(0, Pipeline::cells_read)
+    }
+
+    /// What [`Target::Summary`] has counted so far.
+    pub fn summary(&self) -> Option<Summary> {
+        self.writing()?.summary()
+    }
+
+    #[inline]
+    fn writing(&self) -> Option<&Pipeline> {
+        self.via_array.as_ref().map_or(Some(&self.pass), |rest| rest.encoding())?.pipeline()
+    }
+
+    #[inline]
+    pub(super) fn reset_for_row(&mut self, blocks: Option<u64>) {
+        self.pass.reset(blocks);
+        self.via_array.iter_mut().for_each(|rest| rest.reset());
+        self.failure = None;
+    }
+
+    #[inline]
+    fn run_whole(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<()> {
+        self.reset();
+        self.run_to_end(input, follows, out)
+    }
+
+    #[inline]
+    fn run_to_end(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<()> {
+        let start = out.bytes.len();
+        while self.work(input, follows, out, &mut { self.step })? == Progress::Paused {
+            let total = self.description().and_then(|description| description.total_bytes).unwrap_or(0);
+            // Only a saving of copies, and short input may yet prove the total wrong.
+            out.bytes.try_reserve((total as usize).saturating_sub(out.bytes.len() - start)).ok();
+        }
+        Ok(())
+    }
+
+    pub(super) fn work(
+        &mut self,
+        input: &mut &[u8],
+        follows: Follows,
+        out: &mut Output,
+        fuel: &mut usize,
+    ) -> Result<Progress> {
+        if let Some(error) = &self.failure {
+            return Err(error.clone());
+        }
+        match &mut self.via_array {
+            None => self.pass.run(input, follows, out, fuel),
+            Some(rest) => rest.run(&mut self.pass, input, follows, out, fuel),
+        }
+        .inspect_err(|error| self.failure = Some(error.clone()))
+    }
+}
+
+impl fmt::Debug for Transcoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transcoder").field("description", &self.description()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,21 @@
+//! What all connections and calls share.
+
+use std::sync::Arc;
+
+use super::config::Config;
+use super::resident::Resident;
+use super::shutdown::Shutdown;
+use crate::service::Budget;
+use crate::spill::Disk;
+use crate::telemetry::metrics::Metrics;
+use crate::telemetry::traces::Traces;
+
+pub struct Server {
+    pub config: Config,
+    pub budget: Arc<Budget>,
+    pub disk: Disk,
+    pub resident: Arc<Resident>,
+    pub metrics: Metrics,
+    pub traces: Option<Traces>,
+    pub shutdown: Shutdown,
+}

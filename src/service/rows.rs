@@ -1,0 +1,143 @@
+//! EncodeRows and DecodeRows: many tensors of one plan, in one buffer each way.
+
+use std::mem::take;
+use std::time::Instant;
+
+use super::job::{Context, LABEL_RUN, SCRATCH};
+use super::plan::{self, invalid};
+use super::proto::*;
+use super::unary::Job;
+use super::{Cause, Refusal};
+use crate::codec::{Error, Plan, Progress, Rows, RowsOutput};
+
+/// What a row's error takes, at most, as the codec has it and then as a message.
+const ERROR: u64 = 1536;
+/// The least that an error takes in a reply.
+const LEAST_ERROR: u64 = 64;
+
+impl Job for EncodeRowsRequest {
+    type Reply = EncodeRowsResponse;
+    const STREAMS: &str = "fewer rows, or EncodeStream";
+
+    async fn run(mut self, context: &mut Context) -> Result<(EncodeRowsResponse, u64), Refusal> {
+        let mut header = self.header.take().ok_or_else(|| invalid("header", "is required"))?;
+        let mut tensor =
+            header.tensor.take().ok_or_else(|| invalid("tensor", "is required in the header"))?;
+        let plan = plan::encode(&header, &mut tensor, true)?;
+        if !tensor.labels.is_empty() {
+            return Err(invalid("header", "must have no labels; those of rows go in `label_text`").into());
+        }
+        let rows = match self.block_counts.len() {
+            0 => Rows::dense(self.row_count as usize, &self.data),
+            count if count == self.row_count as usize => Rows::mapped(&self.block_counts, &self.data),
+            _ => {
+                return Err(
+                    invalid("block_counts", "must have one number for each of `row_count` rows").into()
+                );
+            }
+        };
+        let rows = match (&self.label_numbers[..], &self.label_text[..], &self.label_lengths[..]) {
+            ([], text, lengths) => rows.with_labels(text, lengths),
+            (numbers, [], []) => rows.with_label_numbers(numbers),
+            _ => {
+                return Err(invalid("label_numbers", "cannot go with `label_text` or `label_lengths`").into());
+            }
+        };
+        let (mut out, held) = transcode(context, plan, rows).await?;
+        let reply = EncodeRowsResponse {
+            errors: errors(context, take(&mut out.errors), EncodeRequest::STREAMS).await,
+            data: out.output.bytes.into(),
+            lengths: out.lengths,
+            r#type: out.description.map(|description| description.ty.canonical()).unwrap_or_default(),
+        };
+        Ok((reply, held))
+    }
+}
+
+impl Job for DecodeRowsRequest {
+    type Reply = DecodeRowsResponse;
+    const STREAMS: &str = "fewer rows, or DecodeStream";
+
+    async fn run(self, context: &mut Context) -> Result<(DecodeRowsResponse, u64), Refusal> {
+        let header = self.header.unwrap_or_default();
+        if !header.encoded.is_empty() || !header.text.is_empty() || header.as_values {
+            return Err(invalid("header", "must have no `encoded`, `text` or `as_values`").into());
+        }
+        let rows = Rows::encoded(&self.lengths, &self.data);
+        let (mut out, held) = transcode(context, plan::decode(&header)?, rows).await?;
+        let is_mapped = out.description.as_ref().is_some_and(|description| !description.ty.is_dense());
+        let mut header = out.description.as_ref().map(plan::describe);
+        if let (Some(DecodeResponse { tensor: Some(tensor), .. }), true) = (&mut header, is_mapped) {
+            tensor.shape.remove(0);
+        }
+        let labels = &out.output.labels;
+        let reply = DecodeRowsResponse {
+            header,
+            label_text: labels.text().to_owned().into(),
+            label_lengths: labels.iter().map(|label| label.len() as u32).collect(),
+            errors: errors(context, take(&mut out.errors), DecodeRequest::STREAMS).await,
+            data: out.output.bytes.into(),
+            block_counts: if is_mapped { out.block_counts } else { Vec::new() },
+        };
+        Ok((reply, held))
+    }
+}
+
+/// Returns the results, and about how much memory they and their reply hold.
+async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<(RowsOutput, u64), Refusal> {
+    let (limit, step) = (context.max_message, context.step());
+    let mut transcoder = context.transcoder(plan, limit)?;
+    let mut job = transcoder.rows(rows)?;
+    loop {
+        let since = Instant::now();
+        if job.step()? == Progress::Done {
+            break;
+        }
+        context.count_step()?;
+        let out = job.output();
+        let (bytes, labels, done) = (&out.output.bytes, &out.output.labels, out.lengths.len());
+        let sent = (bytes.len() + labels.text_len() + labels.len() + done) as u64
+            + LEAST_ERROR * out.errors.len() as u64;
+        if sent > limit {
+            return Err(Cause::ReplyTooLarge
+                .because(format!("the reply passes the limit of {limit} bytes at row {done}")));
+        }
+        // Room for two more steps, and if that takes more, for all rows if they are like these.
+        let (len, spare) = (bytes.len() as u64, 2 * step + SCRATCH);
+        let capacity = match bytes.capacity() as u64 {
+            capacity if len + spare <= capacity => capacity,
+            _ if done < 2 => (2 * len).min(limit) + spare,
+            _ => (len * rows.count() as u64 / done as u64).max(len + len / 4).min(limit) + spare,
+        };
+        context.charge_result(held(out, capacity) + SCRATCH).await?;
+        job.reserve(capacity as usize)?;
+        context.pace(since).await;
+    }
+    let out = job.into_output();
+    let held = held(&out, out.output.bytes.capacity() as u64);
+    context.charge_result(held).await?;
+    context.account.count_rows((out.lengths.len() - out.errors.len()) as u64, out.errors.len() as u64);
+    if let Some(description) = &out.description {
+        context.account.count_cells(description.ty.cell_type(), out.cells);
+    }
+    Ok((out, held))
+}
+
+fn held(out: &RowsOutput, bytes: u64) -> u64 {
+    let lists =
+        4 * (out.lengths.capacity() + out.block_counts.capacity()) + 2 * out.output.labels.allocated();
+    bytes + lists as u64 + ERROR * out.errors.len() as u64
+}
+
+async fn errors(context: &mut Context, errors: Vec<(usize, Error)>, streams: &str) -> Vec<RowError> {
+    let (mut messages, mut errors) = (Vec::with_capacity(errors.len()), errors.into_iter());
+    while errors.len() > 0 {
+        let since = Instant::now();
+        messages.extend(errors.by_ref().take(LABEL_RUN / 16).map(|(row, error)| RowError {
+            row: row as u32,
+            error: Some(Refusal::from(error).with_way_out(streams).into()),
+        }));
+        context.pace(since).await;
+    }
+    messages
+}

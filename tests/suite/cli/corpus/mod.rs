@@ -1,0 +1,71 @@
+//! `feed` and `extract`.
+
+mod bad_input;
+#[cfg(feature = "parquet")]
+mod extract;
+mod matrices;
+mod operations;
+mod records;
+mod schemas;
+#[cfg(feature = "parquet")]
+mod tables;
+
+use serde_json::Value;
+
+use super::sandbox::{Outcome, Sandbox};
+
+/// A folder with `doc.sd`, whose fields are given as `NAME TYPE` with `;` between them.
+fn with_fields(fields: &str) -> Sandbox {
+    Sandbox::with("doc.sd", schema(fields))
+}
+
+fn schema(fields: &str) -> String {
+    let field = |text: &str| format!("field {} {{ }}\n", text.trim().replacen(' ', " type ", 1));
+    format!("schema doc {{ document doc {{\n{}}} }}", fields.split(';').map(field).collect::<String>())
+}
+
+/// Feeds `input` by a schema of these `fields`.
+fn feed(fields: &str, flags: &str, input: &str) -> Outcome {
+    with_fields(fields).pipe(&format!("feed - --schema doc.sd {flags}"), input.as_bytes())
+}
+
+fn json_lines(text: &[u8]) -> Vec<Value> {
+    str::from_utf8(text).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+impl Outcome {
+    /// The feed of a run that succeeded with exactly these warnings, and counted its lines.
+    #[track_caller]
+    fn feed_warning(self, warnings: &[&str]) -> String {
+        let (text, said) = (String::from_utf8(self.stdout).unwrap(), self.stderr.lines().collect::<Vec<_>>());
+        assert_eq!((self.code, said.len()), (Some(0), warnings.len() + 1), "{}", self.stderr);
+        for (line, warning) in said.iter().zip(warnings) {
+            assert!(line.starts_with("warning: ") && line.contains(warning), "no {warning:?} in: {line}");
+        }
+        assert!(
+            said[warnings.len()].starts_with(&format!("wrote {} document", text.lines().count())),
+            "{}",
+            self.stderr
+        );
+        text
+    }
+
+    #[track_caller]
+    fn feed(self) -> String {
+        self.feed_warning(&[])
+    }
+
+    /// The fields of the only document.
+    #[track_caller]
+    fn fields(self) -> String {
+        let text = self.feed();
+        assert_eq!(text.lines().count(), 1, "{text}");
+        text.split_once(r#""fields":{"#).unwrap().1.strip_suffix("}}\n").unwrap().to_owned()
+    }
+
+    /// The tensor in the only field of the only document, without its type.
+    #[track_caller]
+    fn content(self) -> String {
+        self.fields().split_once(r#")","#).unwrap().1.strip_suffix('}').unwrap().to_owned()
+    }
+}

@@ -2,7 +2,7 @@
 
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 use tensorwire::codec::{
-    Array, CellType, Conversion, ElementType, Format, Plan, Reason, Rounding, Source, Target, View,
+    Array, CellType, Conversion, ElementType, Format, Normalize, Plan, Reason, Rounding, Source, Target,
 };
 use tensorwire_fuzz::run;
 
@@ -32,6 +32,8 @@ struct Case<'a> {
     offset: Number,
     mapped: bool,
     pack_bits: bool,
+    normalize: bool,
+    drop_zeros: bool,
     data: &'a [u8],
 }
 
@@ -46,32 +48,24 @@ fn gather(data: &[u8], size: usize, at: i64, axes: &[(u8, Number, Number)], out:
 
 libfuzzer_sys::fuzz_target!(|case: Case| {
     let element_type = ElementType::ALL[usize::from(case.types.0) % ElementType::ALL.len()];
-    let array = Array {
-        shape: case.axes.iter().map(|axis| axis.1.get() as u64).collect(),
-        indexed_dimensions: case
-            .axes
-            .iter()
-            .skip(case.mapped.into())
-            .map(|axis| format!("d{}", axis.0))
-            .collect(),
-        mapped_dimensions: case.mapped.then(|| "k".to_owned()).into_iter().collect(),
-        pack_bits: case.pack_bits,
-        ..Array::new(element_type)
-    };
+    let names = case.axes.iter().skip(case.mapped.into()).map(|axis| format!("d{}", axis.0));
+    let array = Array::new(element_type)
+        .with_shape(case.axes.iter().map(|axis| axis.1.get() as u64).collect::<Vec<_>>())
+        .with_indexed_dimensions(names.collect())
+        .with_mapped_dimensions(case.mapped.then(|| "k".to_owned()).into_iter().collect());
+    let conversion = Conversion::default()
+        .with_rounding(Rounding::NearestEven)
+        .with_saturate(true)
+        .with_pack_bits(case.pack_bits)
+        .with_normalize(case.normalize.then_some(Normalize::L2))
+        .with_drop_zeros(case.drop_zeros);
     let plan = |array| {
         Plan::new(Source::Array(array), Target::Encoded(Format::Binary))
             .with_cell_type(CellType::ALL[usize::from(case.types.1) % CellType::ALL.len()])
-            .with_conversion(Conversion {
-                rounding: Rounding::NearestEven,
-                saturate: true,
-                ..Conversion::default()
-            })
+            .with_conversion(conversion)
     };
-    let view = View {
-        byte_offset: case.offset.get() as u64,
-        byte_strides: case.axes.iter().map(|axis| axis.2.get()).collect(),
-    };
-    if let Ok(out) = run(&plan(Array { view: Some(view), ..array.clone() }), case.data, 0) {
+    let strides: Vec<_> = case.axes.iter().map(|axis| axis.2.get()).collect();
+    if let Ok(out) = run(&plan(array.clone().with_view(case.offset.get() as u64, strides)), case.data, 0) {
         let mut plain = Vec::new();
         gather(case.data, element_type.size(), case.offset.get(), &case.axes, &mut plain);
         match run(&plan(array), &plain, 61) {

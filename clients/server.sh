@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # For test scripts to source. Starts a server on free ports until the script exits, and sets
 # $address, $TENSORWIRE_BIN and the scratch folder $work.
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/binary.sh"
@@ -11,7 +12,7 @@ trap 'kill "$server" && wait "$server" || true; rm -rf "$work"' EXIT
 
 for _ in {1..300}; do
   address=$(sed -n 's/.*"grpc":"\([^"]*\)".*/\1/p' "$work/server.log")
-  [[ -z $address ]] && kill -0 "$server" || break
+  if [[ -n $address ]] || ! kill -0 "$server"; then break; fi
   sleep 0.1
 done
 [[ -n $address ]] || { echo "The server did not start:" >&2; cat "$work/server.log" >&2; exit 1; }

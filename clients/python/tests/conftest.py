@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 
 import pytest
+from scripted import Scripted
 from support import Server, make_certificates
 
 import tensorwire
@@ -44,8 +45,18 @@ def connect(request):
 
 
 @pytest.fixture
-def client(connect, server):
+def remote(connect, server):
     return connect(server.address)
+
+
+@pytest.fixture(params=["blocking", "asyncio", "embedded"])
+def client(request, server):
+    if request.param == "embedded":
+        made = tensorwire.Embedded()
+    else:
+        made = (tensorwire.Client if request.param == "blocking" else OnLoop)(server.address)
+    with contextlib.closing(made):
+        yield made
 
 
 @pytest.fixture(scope="session")
@@ -56,3 +67,17 @@ def certificates(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tls_flags(certificates):
     return "--tls-cert", certificates / "server.pem", "--tls-key", certificates / "server.key"
+
+
+@pytest.fixture
+def scripted(server):
+    with contextlib.ExitStack() as stack:
+        yield lambda *script, **options: stack.enter_context(
+            contextlib.closing(Scripted(server.address, script, **options))
+        )
+
+
+@pytest.fixture
+def blocking_client(server):
+    with tensorwire.Client(server.address) as client:
+        yield client

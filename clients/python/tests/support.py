@@ -12,7 +12,10 @@ import urllib.request
 import numpy as np
 import pytest
 
-from tensorwire import TensorwireError
+from tensorwire import Tensor, TensorwireError
+
+PATIENCE = 60
+"""Seconds to wait for what should come at once."""
 
 
 class Server:
@@ -50,7 +53,10 @@ class Server:
 
     def calls(self):
         """How many calls of each method have ended. A call is counted after its reply is sent."""
-        while re.search(r"^tensorwire_calls_in_flight.* [1-9]\d*$", self.metrics(), re.MULTILINE):
+        busy = re.compile(r"^tensorwire_calls_in_flight.* [1-9]\d*$", re.MULTILINE)
+        deadline = time.monotonic() + PATIENCE
+        while busy.search(self.metrics()):
+            assert time.monotonic() < deadline, "a call never ended"
             time.sleep(0.01)
         counts = collections.Counter()
         pattern = r'^tensorwire_calls_total\{.*method="(\w+)".* (\d+)$'
@@ -82,6 +88,23 @@ def fails(cause, match=None):
     # Either side may be the first to see a deadline pass, and only the server gives a reason.
     reason = caught.value.reason if caught.value.reason != "DEADLINE" else ""
     assert (reason or caught.value.code.name) == cause
+
+
+def own_call(call, *args, **options):
+    """The result, or the error in its place as a batch has it."""
+    try:
+        return call(*args, **options)
+    except TensorwireError as error:
+        return error
+
+
+def comparable(outcome):
+    if isinstance(outcome, TensorwireError):
+        return outcome.code, outcome.reason, outcome.message, outcome.remedies
+    if isinstance(outcome, Tensor):
+        array = outcome.array
+        return vars(outcome) | {"array": (array.shape, array.dtype, array.tobytes())}
+    return outcome
 
 
 def ramp(*shape, dtype=np.float32):

@@ -1,3 +1,4 @@
+import decimal
 import io
 import pickle
 
@@ -67,13 +68,16 @@ def test_lists_are_arrays(client):
         ([1.0, np.ma.masked], "filled"),
         (np.array([1 + 2j]), "imaginary"),
         (np.array([1], np.longdouble), "astype"),
-        (np.array([1.0, None]), "objects"),
+        (np.array([decimal.Decimal(1)]), "objects"),
         (np.zeros(2, "V2"), "bfloat16"),
         (np.zeros(2, ml_dtypes.float8_e4m3fn), "astype"),
         (np.zeros(2, "timedelta64[s]"), "timedelta"),
         (["1.5"], "dtype"),
         ([[1, 2], [3]], "not an array"),
         ([0.5, 2**53 + 1], "round"),
+        ([-1, 2**63 + 1], "round"),
+        ({1.0, 2.0}, "objects"),
+        ((n for n in range(2)), "objects"),
         ([np.array([0.5]), np.array([2**53 + 1])], "round"),
         (np.broadcast_to(np.int8(0), 2**32), "size"),
     ],
@@ -89,15 +93,28 @@ def test_an_int64_reaches_the_server_whole(client):
         client.encode(np.array([2**53 + 1]))
 
 
-@pytest.mark.parametrize("labels", ["abc", {"a", "b", "c"}, [1, 2, 3], ["a", "b", "\ud800"]])
-def test_labels_must_be_text_in_order(client, labels):
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "abc",
+        {"a", "b", "c"},
+        dict.fromkeys("abc"),
+        [1.0, 2, 3],
+        [True, 2, 3],
+        ["a", None, "c"],
+        [b"a", b"b", b"c"],
+        ["a", "b", "\ud800"],
+        [("a", "b"), ("c",)],
+    ],
+)
+def test_labels_must_be_text_or_integers_in_order(client, labels):
     with fails("UNSUPPORTED_INPUT", "labels"):
         client.encode(ramp(3), "tensor(k{})", labels=labels)
 
 
 def test_a_decoded_tensor_encodes_to_the_same_bytes(client):
     type = "tensor<float>(b{},a{},y[3],x[2])"
-    labels = ["\ufeffmark", "", "東京", "😀"]
+    labels = ["\ufeffmark", " ", "東京", "😀"]
     encoded = client.encode(ramp(2, 3, 2), type, labels=np.array(labels))
     tensor = client.decode(encoded, type)
     assert tensor.type == "tensor<float>(a{},b{},x[2],y[3])"
@@ -131,10 +148,12 @@ def test_conversion_options_reach_the_server(client):
 def test_a_mistaken_option_is_not_ignored(client):
     with pytest.raises(TypeError, match="scael"):
         client.encode(ramp(2), scael=127)
+    with pytest.raises(TypeError, match="truncate"):
+        client.encode(ramp(8), truncate=4)
     with pytest.raises(ValueError, match="json_hex"):
         client.encode(ramp(2), format="yaml")
     with fails("UNSUPPORTED_INPUT", "needs a format"):
-        client.decode("3F80", "tensor<bfloat16>(x[1])")
+        client.decode("[1]", "tensor<bfloat16>(x[1])")
     with fails("UNSUPPORTED_INPUT", "big-endian"):
         client.encode_stream(io.BytesIO(bytes(4)), io.BytesIO(), shape=[1], dtype=">f4")
 

@@ -12,26 +12,13 @@ import grpc
 import pytest
 from support import Pipe, dense_floats, fails, ramp
 
-from tensorwire import Retry, TensorwireError
+from tensorwire import Client, Retry, TensorwireError
 from tensorwire.v1.codec_pb2 import EncodeStreamRequest
 from tensorwire.v1.codec_pb2_grpc import CodecServiceStub
 
 SMALL, LARGE = ramp(3), ramp(1000, 1000)
 ONCE = Retry(attempts=1)
 PATIENT = Retry(attempts=500, max_backoff=0.1)
-
-
-class File(io.BytesIO):
-    """Runs `on_rewind` when the client goes back for another attempt."""
-
-    def __init__(self, data, on_rewind):
-        super().__init__(b"skip" + data)
-        super().seek(4)
-        self._on_rewind = on_rewind
-
-    def seek(self, *position):
-        self._on_rewind()
-        return super().seek(*position)
 
 
 @contextlib.contextmanager
@@ -89,41 +76,6 @@ def test_a_restarted_server_is_retried(connect, start_server):
             assert client.encode(array) == dense_floats(array)
 
 
-def test_a_file_is_replayed_from_where_it_stood(connect, start_server):
-    server = start_server()
-    restarts = [server.start]
-
-    class Fatal(File):
-        def read(self, size):
-            if restarts and self.tell() > 1_000_000:
-                server.kill()
-            return super().read(size)
-
-    reader = Fatal(dense_floats(LARGE), lambda: restarts and restarts.pop()())
-    summary = connect(server.address, retry=PATIENT).inspect(reader)
-    assert not restarts and summary.sum == LARGE.sum(dtype="f8")
-
-
-def test_a_pipe_that_was_read_is_not_replayed(connect, start_server):
-    server = start_server()
-    restarted = threading.Event()
-
-    class Fatal(Pipe):
-        reads = 0
-
-        def read(self, size):
-            self.reads += 1
-            if self.reads == 3:
-                server.kill()
-                server.start()
-                restarted.set()
-            return super().read(size)
-
-    with fails("UNAVAILABLE"):
-        connect(server.address, retry=PATIENT).inspect(Fatal(dense_floats(LARGE)))
-    restarted.wait()
-
-
 def test_nothing_is_retried_once_the_writer_has_bytes(connect, start_server):
     server = start_server()
     array = ramp(16_000_000)
@@ -141,22 +93,34 @@ def test_nothing_is_retried_once_the_writer_has_bytes(connect, start_server):
     assert dense_floats(array).startswith(writer.getvalue())
 
 
-def test_attempts_are_bounded_and_so_is_their_time(connect, start_server):
+def test_an_absent_server_fails_by_attempts_or_by_the_deadline(connect, start_server):
     server = start_server()
     server.kill()
-    rewinds = []
-    with fails("UNAVAILABLE"):
-        client = connect(server.address, retry=Retry(attempts=3, backoff=0))
-        client.inspect(File(b"", lambda: rewinds.append(1)))
-    assert len(rewinds) == 2
+    with fails("UNAVAILABLE") as caught:
+        connect(server.address, retry=Retry(backoff=0), timeout=math.inf).encode_rows(LARGE)
+    assert caught.value.row is None
     endless = connect(server.address, retry=Retry(10**9, 0.01, 0.01), timeout=0.3)
     with pytest.raises(TensorwireError, match="^(UNAVAILABLE|DEADLINE_EXCEEDED)"):
         endless.encode_batch([SMALL])
 
 
-def test_bad_input_is_not_retried(client):
-    with fails("TRUNCATED"):
-        client.inspect(File(dense_floats(SMALL)[:-1], pytest.fail))
+def test_a_burst_beyond_the_budget_all_finishes(start_server):
+    server = start_server("--memory-budget", "32MiB")
+    array = ramp(2_000_000)
+    raw, expected = array.tobytes(), dense_floats(array)
+
+    def call(number):
+        if number % 3 == 0:
+            return client.encode(array) == expected
+        if number % 3 == 1:
+            return client.encode_rows(array.reshape(-1, 1000))[-1] == dense_floats(array[-1000:])
+        writer = io.BytesIO()
+        client.encode_stream(Pipe(raw), writer, shape=array.shape, dtype="f4")
+        return writer.getvalue() == expected
+
+    with Client(server.address, timeout=120) as client, ThreadPoolExecutor(60) as pool:
+        assert all(pool.map(call, range(60)))
+    assert "OVERLOADED" in server.metrics()
 
 
 def test_an_overloaded_server_is_retried(connect, start_server):

@@ -3,12 +3,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[3] / "docs/clients/python.md"
+import pytest
+
+ROOT = Path(__file__).parents[3]
 
 
-def test_the_examples_print_what_their_comments_say(server, start_server, certificates, tls_flags):
+@pytest.mark.parametrize("page", ["docs/clients/python.md", "docs/recipes.md"])
+def test_the_examples_print_what_their_comments_say(
+    page, server, start_server, certificates, tls_flags
+):
     secure = start_server(*tls_flags, "--tls-client-ca", certificates / "ca.pem")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL))
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
     code = code.replace("127.0.0.1:50051", server.address).replace(
         "localhost:50443", secure.address
     )

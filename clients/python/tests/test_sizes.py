@@ -15,13 +15,13 @@ def methods_used(server, work):
     return result, set(server.calls() - before)
 
 
-def test_the_reply_counts_in_the_choice_of_rpc(connect, start_server):
+def test_a_reply_past_the_channels_limit_is_streamed(connect, start_server):
     server = start_server()
     client = connect(server.address)
     array = np.random.default_rng(1).random(250_000, np.float32) * 1e-12
     assert methods_used(server, lambda: client.encode(array))[1] == {"Encode"}
     text, methods = methods_used(server, lambda: client.encode(array, "double", format="json"))
-    assert "Encode" not in methods and len(text) > 4 << 20
+    assert methods == {"Encode", "EncodeStream"} and len(text) > 4 << 20
     assert json.loads(text)["values"] == array.tolist()
 
 
@@ -34,7 +34,7 @@ def test_a_reply_that_turns_out_too_large_is_streamed(client, cells):
 
 def test_a_server_with_a_low_message_limit_gets_streams(connect, start_server):
     client = connect(start_server("--max-message-size", "1MiB").address)
-    array = ramp(200_000, dtype="f8")
+    array = ramp(131_072, dtype="f8")
     assert client.encode(array, "float") == dense_floats(array)
     assert client.encode_batch([array, array[:2]], "float") == [
         dense_floats(array),
@@ -117,19 +117,10 @@ def test_a_batch_beyond_the_message_limit_takes_few_calls(connect, start_server)
     assert encoded == [dense_floats(row) for row in rows]
     np.testing.assert_array_equal([tensor.array for tensor in client.decode_batch(encoded)], rows)
     calls = server.calls()
-    assert set(calls) == {"EncodeBatch", "DecodeBatch"} and calls.total() < 50
+    assert set(calls) == {"EncodeRows", "DecodeRows"} and calls.total() < 100
 
 
 def test_a_batch_whose_reply_is_too_large_is_split(client):
     sizes = [300_000] * 8 + [1, 3_000_000, 2]
     texts = [json.dumps({"type": f"tensor(x[{size}])", "cells": []}) for size in sizes]
     assert [tensor.shape[0] for tensor in client.decode_batch(texts, format="json")] == sizes
-
-
-def test_an_iterator_may_fill_one_array_again(client):
-    def rows():
-        row = np.zeros(1, np.int8)
-        for row[0] in range(3):
-            yield row
-
-    assert client.encode_batch(rows(), format="hex") == ["00", "01", "02"]

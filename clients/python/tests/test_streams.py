@@ -127,7 +127,7 @@ def test_the_reason_survives_a_refusal_in_the_middle_of_sending(client):
             client.encode(array, "int8")
 
 
-def test_the_deadline_covers_a_reader_that_blocks(client):
+def test_the_deadline_covers_a_reader_that_blocks(remote):
     release = threading.Event()
 
     class Blocked:
@@ -137,7 +137,7 @@ def test_the_deadline_covers_a_reader_that_blocks(client):
 
     try:
         with pytest.raises(tensorwire.TensorwireError) as caught:
-            client.encode_stream(Blocked(), io.BytesIO(), **LAYOUT, timeout=0.2)
+            remote.encode_stream(Blocked(), io.BytesIO(), **LAYOUT, timeout=0.2)
     finally:
         release.set()
     assert caught.value.code.name == "DEADLINE_EXCEEDED"

@@ -1,91 +1,163 @@
-"""Batches of any length, cut into messages that fit."""
+"""Any number of tensors, in messages that fit, each with the outcome that its own call would have."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
-from . import _plans
-from ._errors import TensorwireError, from_item, is_about_input, is_too_large, unsupported
-from ._plans import UNARY_BYTES, Job
-from ._results import Tensor
-from ._steps import Call, Plan
-from .v1 import codec_pb2 as pb
+from ._engine import Engine, RowResults
+from ._errors import TensorwireError, is_about_input, is_too_large
+from ._results import DecodedRows
+from ._steps import Plan
+from ._work import MESSAGE_BYTES, MESSAGE_ROWS, Array, ArrayRows, Blob, BlobRows, Item, Rows, cut
+
+Piece = Rows | Item | TensorwireError
+Group = list[Item | TensorwireError]
+"""Items for one batch message, among the errors of those that cannot be sent."""
+Outcomes = list[Any] | DecodedRows
+Collect = Callable[[Outcomes, bool], None]
+"""Takes the next outcomes in order, and whether there may be errors among them."""
 
 # Room for an item's type and names, or for the error that comes in its place.
-_ITEM_BYTES = 512
-_BATCH_REQUESTS = {"Encode": pb.EncodeBatchRequest, "Decode": pb.DecodeBatchRequest}
-
-T = TypeVar("T")
+_ITEM_BYTES = 128
 
 
-class _Item(NamedTuple):
-    place: int
-    job: Job[Any]
-    request: Any
+def run(engine: Engine, pieces: Iterable[Piece], collect: Collect, eager: bool) -> Plan[None]:
+    """If `eager`, an error is collected before any more input is read."""
+    window: deque[Plan[None]] = deque()
+    for message in _messages(pieces, engine.rows_bytes, eager):
+        window.append((yield from _start(engine, message, collect)))
+        # A large item is not copied, so it must be done before its iterator goes on.
+        urgent = isinstance(message, Array | Blob) or eager and isinstance(message, list)
+        while len(window) >= (1 if urgent else engine.in_flight):
+            yield from window.popleft()
+    while window:
+        yield from window.popleft()
 
 
-def run(
-    call: Call, values: Iterable[Any], job_for: Callable[[Any], Job[T]]
-) -> Plan[list[T | TensorwireError]]:
-    if isinstance(values, str | bytes | Tensor):
-        raise unsupported(f"a batch takes a list of tensors, not one {type(values).__name__}")
-    results: list[Any] = []
-    group: list[_Item] = []
-    weight = 0
-    for place, value in enumerate(values):
-        results.append(None)
-        try:
-            job = job_for(value)
-            request = job.request() if job.weight <= UNARY_BYTES else None
-        except TensorwireError as error:
-            results[place] = error
-            continue
-        if request is None:
-            results[place] = yield from _alone(job.streamed(call))
-            continue
-        if weight + job.weight > UNARY_BYTES:
-            yield from _send(call, group, results)
-            group, weight = [], 0
-        group.append(_Item(place, job, request))
-        weight += job.weight + _ITEM_BYTES
-    yield from _send(call, group, results)
-    return results
+def _messages(
+    pieces: Iterable[Piece], rows_bytes: int, eager: bool
+) -> Iterator[Rows | Item | Group]:
+    group: Group = []
+    size = 0
+    for piece in pieces:
+        if isinstance(piece, TensorwireError):
+            more: int | None = 0
+        elif isinstance(piece, Array | Blob) and piece.size <= MESSAGE_BYTES:
+            more = piece.size + _ITEM_BYTES
+        else:
+            more = None
+        if group and (more is None or size + more > MESSAGE_BYTES or len(group) == MESSAGE_ROWS):
+            yield group
+            group, size = [], 0
+        if isinstance(piece, ArrayRows | BlobRows):
+            yield from cut(piece, rows_bytes, MESSAGE_ROWS)
+        elif isinstance(piece, TensorwireError) and eager:
+            yield [*group, piece]
+            return
+        elif more is not None:
+            group.append(piece)
+            size += more
+        elif not isinstance(piece, TensorwireError):
+            yield piece
+    if group:
+        yield group
 
 
-def _send(call: Call, group: list[_Item], results: list[Any]) -> Plan[None]:
-    if not group:
-        return
-    method = group[0].job.method
-    batch = _BATCH_REQUESTS[method](requests=[item.request for item in group])
+def _start(engine: Engine, message: Rows | Item | Group, collect: Collect) -> Plan[Plan[None]]:
+    if isinstance(message, ArrayRows | BlobRows):
+        return _finish_rows(engine, message, (yield from engine.start_rows(message)), collect)
+    if not isinstance(message, list):
+        return _collected(alone(engine, [message]), collect)
+    items = [item for item in message if not isinstance(item, TensorwireError)]
+    outcomes = yield from _start_items(engine, items)
+    return _collected(outcomes, lambda given, _: collect(_filled(message, given), True))
+
+
+def _collected(plan: Plan[list[Any]], collect: Collect) -> Plan[None]:
+    collect((yield from plan), True)
+
+
+def _filled(group: Group, outcomes: Outcomes) -> list[Any]:
+    each = iter(outcomes)
+    return [item if isinstance(item, TensorwireError) else next(each) for item in group]
+
+
+def _finish_rows(
+    engine: Engine, rows: Rows, plan: Plan[RowResults], collect: Collect
+) -> Plan[None]:
     try:
-        reply = yield from call.unary(f"{method}Batch", batch)
+        good, errors = yield from plan
+    except TensorwireError as refusal:
+        if not is_about_input(refusal):
+            raise
+        yield from _refused_rows(engine, rows, is_too_large(refusal), collect)
+        return
+    if not errors:
+        collect(good, False)
+        return
+    outcomes: dict[int, Any] = dict(errors)
+    # Such a row may only differ from its neighbours.
+    if isinstance(rows, BlobRows):
+        odd = [row for row, error in errors.items() if error.reason == "TYPE_MISMATCH"]
+        own = yield from _items(engine, [rows.item(row) for row in odd])
+        outcomes.update(zip(odd, own, strict=True))
+    for row, error in errors.items():
+        if _needs_own_call(error):
+            (outcomes[row],) = yield from alone(engine, [rows.item(row)])
+    each = iter(good)
+    collect([outcomes[row] if row in errors else next(each) for row in range(len(rows))], True)
+
+
+def _refused_rows(engine: Engine, rows: Rows, too_large: bool, collect: Collect) -> Plan[None]:
+    if not too_large:
+        # The header is at fault. A row's own call may put that otherwise, or find another fault.
+        collect((yield from _items(engine, list(map(rows.item, range(len(rows)))))), True)
+    elif len(rows) == 1:
+        collect((yield from alone(engine, [rows.item(0)])), True)
+    else:
+        for half in rows.part(0, len(rows) // 2), rows.part(len(rows) // 2, len(rows)):
+            yield from (yield from _start(engine, half, collect))
+
+
+def _items(engine: Engine, items: Sequence[Item]) -> Plan[list[Any]]:
+    return (yield from (yield from _start_items(engine, items)))
+
+
+def _start_items(engine: Engine, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
+    if not items:
+        return alone(engine, items)
+    return _finish_items(engine, items, (yield from engine.start_items(items)))
+
+
+def _finish_items(engine: Engine, items: Sequence[Item], plan: Plan[list[Any]]) -> Plan[list[Any]]:
+    try:
+        outcomes = yield from plan
     except TensorwireError as error:
         if not is_too_large(error):
             raise
-        if len(group) == 1:
-            results[group[0].place] = yield from _alone(group[0].job.streamed(call))
-        else:
-            yield from _send(call, group[: len(group) // 2], results)
-            yield from _send(call, group[len(group) // 2 :], results)
-        return
-    for item, result in zip(group, reply.results, strict=True):
-        results[item.place] = yield from _alone(_outcome(call, item.job, result))
+        if len(items) == 1:
+            return (yield from alone(engine, items))
+        first = yield from _items(engine, items[: len(items) // 2])
+        return first + (yield from _items(engine, items[len(items) // 2 :]))
+    for place, (item, outcome) in enumerate(zip(items, outcomes, strict=True)):
+        if isinstance(outcome, TensorwireError) and _needs_own_call(outcome):
+            (outcomes[place],) = yield from alone(engine, [item])
+    return outcomes
 
 
-def _outcome(call: Call, job: Job[T], result: Any) -> Plan[T]:
-    if result.HasField("response"):
-        return job.result(result.response)
-    error = from_item(result.error)
-    # That may be the fault of the item's neighbours, so it gets a call of its own.
-    if is_too_large(error):
-        return (yield from _plans.run(call, job))
-    raise error
+def _needs_own_call(error: TensorwireError) -> bool:
+    """Whether the item's neighbours, or the server's load, may be at fault."""
+    return is_too_large(error) or not is_about_input(error)
 
 
-def _alone(plan: Plan[T]) -> Plan[T | TensorwireError]:
+def alone(engine: Engine, items: Sequence[Item]) -> Plan[list[Any]]:
     """A bad item fails alone. A lost server or a deadline fails the batch."""
-    try:
-        return (yield from plan)
-    except TensorwireError as error:
-        if is_about_input(error):
-            return error
-        raise
+    outcomes = []
+    for item in items:
+        try:
+            outcomes.append((yield from engine.one(item)))
+        except TensorwireError as error:
+            if not is_about_input(error):
+                raise
+            outcomes.append(error)
+    return outcomes

@@ -1,5 +1,7 @@
 """The one error type, and how a gRPC status becomes it."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -19,16 +21,29 @@ class TensorwireError(Exception):
             what the client cannot send, and empty for a failure of the connection.
         message: What was found, what is allowed and what to do.
         retry_after: Seconds that the server asked its caller to wait, if it did.
+        remedies: The ways out by name, best first, such as ("REINTERPRET", "SATURATE").
+        problem: The message without the advice that `remedies` stand for.
+        row: From `encode_rows` and `decode_rows`, the first bad row, counted from 0.
     """
 
     def __init__(
-        self, code: grpc.StatusCode, reason: str, message: str, retry_after: float | None = None
+        self,
+        code: grpc.StatusCode,
+        reason: str,
+        message: str,
+        retry_after: float | None = None,
+        remedies: Sequence[str] = (),
+        problem: str = "",
+        row: int | None = None,
     ) -> None:
-        super().__init__(code, reason, message, retry_after)
+        super().__init__(code, reason, message)
         self.code = code
         self.reason = reason
         self.message = message
         self.retry_after = retry_after
+        self.remedies = tuple(remedies)
+        self.problem = problem or message
+        self.row = row
 
     def __str__(self) -> str:
         return f"{self.reason or self.code.name}: {self.message}"
@@ -55,12 +70,46 @@ def unsupported(message: str) -> TensorwireError:
     return TensorwireError(grpc.StatusCode.INVALID_ARGUMENT, "UNSUPPORTED_INPUT", message)
 
 
+def missing(index: Sequence[object]) -> TensorwireError:
+    """`index` has a position or a label for each level of the value, and none for all of it."""
+    if not index:
+        return unsupported("the tensor is missing; leave it out, or give one in its place")
+    return unsupported(
+        f"at index {index[0] if len(index) == 1 else tuple(index)!r}: the value is missing, which "
+        "no cell can be; choose a number for it, as with filled(), fillna() or fill_null()"
+    )
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turns whatever a caller's object raises into one of ours, which has it as its cause."""
+    try:
+        yield
+    except TensorwireError:
+        raise
+    except Exception as error:
+        raise unsupported(f"the value cannot be read: {type(error).__name__}: {error}") from error
+
+
+def reworded(error: TensorwireError, message: str, row: int | None) -> TensorwireError:
+    new = TensorwireError(
+        error.code, error.reason, message, error.retry_after, error.remedies, error.problem, row
+    )
+    new.__cause__ = error.__cause__
+    return new
+
+
+def in_row(error: TensorwireError, row: int) -> TensorwireError:
+    return reworded(error, f"row {row}: {error.message}", row)
+
+
 def deadline_exceeded() -> TensorwireError:
     return TensorwireError(grpc.StatusCode.DEADLINE_EXCEEDED, "", "Deadline Exceeded")
 
 
 def from_item(item: pb.ItemError) -> TensorwireError:
-    return TensorwireError(_CODES[item.code], item.reason, item.message)
+    code = _CODES[item.code]
+    return TensorwireError(code, item.reason, item.message, None, item.remedies, item.problem)
 
 
 def from_rpc(error: Any) -> TensorwireError:
@@ -73,4 +122,8 @@ def from_rpc(error: Any) -> TensorwireError:
                 detail.Unpack(info)
                 detail.Unpack(retry)
     delay = retry.retry_delay.ToNanoseconds() / 1e9 if retry.HasField("retry_delay") else None
-    return TensorwireError(error.code(), info.reason, error.details() or "", delay)
+    remedies = [name for name in info.metadata.get("remedies", "").split(",") if name]
+    problem = info.metadata.get("problem", "")
+    return TensorwireError(
+        error.code(), info.reason, error.details() or "", delay, remedies, problem
+    )

@@ -1,12 +1,14 @@
 """What calls return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import unsupported
 from ._options import CellType
 
 
@@ -67,3 +69,47 @@ class Inspection:
     max: float | None
     sum: float | None
     trace: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedRows:
+    """Tensors of one type, from one buffer.
+
+    Attributes:
+        array: It may be read-only or unaligned, but those of the tensors are not.
+        header: With the labels of all, and a shape whose axis 0 counts the tensors, or with
+            `block_counts` their blocks.
+    """
+
+    header: TensorHeader
+    array: NDArray[Any]
+    block_counts: Sequence[int] = ()
+
+    def __iter__(self) -> Iterator[Tensor]:
+        header, each = self.header, len(self.header.mapped_dimensions)
+        array = np.require(self.array, requirements=("W", "A"))
+        if not each:
+            for row in range(len(array)):
+                yield tensor_of(header, array[row, ...], [])
+            return
+        for start, stop in pairwise(accumulate(self.block_counts, initial=0)):
+            yield tensor_of(header, array[start:stop], header.labels[start * each : stop * each])
+
+
+def array_of(header: TensorHeader, data: Any) -> NDArray[Any]:
+    """A view of `data`."""
+    try:
+        return np.frombuffer(data, header.dtype).reshape(header.shape)
+    except ValueError as error:
+        raise unsupported(f"numpy cannot hold {header.type}: {error}") from error
+
+
+def tensor_of(header: TensorHeader, array: NDArray[Any], labels: Sequence[str]) -> Tensor:
+    return Tensor(
+        array,
+        header.type,
+        indexed_dimensions=header.indexed_dimensions,
+        mapped_dimensions=header.mapped_dimensions,
+        labels=labels,
+        cell_type=header.cell_type,
+    )

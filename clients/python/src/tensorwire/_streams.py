@@ -2,25 +2,32 @@
 
 import contextlib
 import io
+import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from inspect import isawaitable
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
-from ._messages import Encoding
+from . import _elements
+from ._work import RawArray
 from .v1 import codec_pb2 as pb
 
 CHUNK_BYTES = 256 * 1024
-# HTTP/2 servers take a flood of tiny frames for an attack, so short reads are gathered.
 _MIN_CHUNK_BYTES = 16 * 1024
 # A busy server may refuse a stream after its first replies, and once a writer has those there can
 # be no retry. So this much output is held back.
 _HELD_BYTES = 1024 * 1024
 # A read from a file is over well within this; one that is not forfeits the retry.
 _READ_GRACE_SECONDS = 1.0
+# A server refuses a stream within its window, so this much of a reader is enough to try again.
+_KEPT_BYTES = 4 * 1024 * 1024
+
+Settle = Callable[[Any], Any]
+"""Given what a reader or writer returned, waits for it if it is an awaitable."""
 
 
 class Reader(Protocol):
@@ -32,8 +39,8 @@ class Writer(Protocol):
 
 
 class Source(Protocol):
-    def open(self) -> Callable[[], Any]:
-        """Begins an attempt. The function gives the next bytes, or an awaitable of them."""
+    def open(self, settle: Settle) -> Callable[[], bytes]:
+        """Begins an attempt. The function gives the next bytes, and none at the end."""
 
     def close(self) -> None:
         """Ends an attempt."""
@@ -47,11 +54,11 @@ class MemorySource:
         self._chunks = chunks
 
     @classmethod
-    def of(cls, data: memoryview) -> "MemorySource":
+    def of(cls, data: bytes | memoryview) -> "MemorySource":
         starts = range(0, len(data), CHUNK_BYTES)
         return cls(lambda: (bytes(data[start : start + CHUNK_BYTES]) for start in starts))
 
-    def open(self) -> Callable[[], Any]:
+    def open(self, settle: Settle) -> Callable[[], bytes]:
         return partial(next, self._chunks(), b"")
 
     def close(self) -> None:
@@ -62,40 +69,102 @@ class MemorySource:
 
 
 class ReaderSource:
-    """A caller's reader. It is read on another thread, which can outlast its attempt."""
+    """A caller's reader. It is read on another thread, where a read can outlast its attempt.
+
+    Its first bytes are kept for later attempts. After those, only a file can go back.
+    """
 
     def __init__(self, reader: Any) -> None:
         self._reader = reader
         self._start = reader.tell() if isinstance(reader, io.IOBase) and reader.seekable() else None
+        self._reading = threading.Lock()
+        # Guards what follows, and is never held during a read.
         self._lock = threading.Lock()
         self._attempt: object = None
-        self._touched = False
+        self._kept: list[bytes] | None = []
+        self._kept_bytes = 0
+        self._failure: BaseException | None = None
+        self._ended = False
         self._settled = False
 
-    def open(self) -> Callable[[], Any]:
-        self._attempt = object()
-        return partial(self._read, self._attempt)
+    def open(self, settle: Settle) -> Callable[[], bytes]:
+        self._attempt = attempt = object()
+        return partial(next, self._chunks(attempt, settle), b"")
 
-    def _read(self, attempt: object) -> Any:
+    def _chunks(self, attempt: object, settle: Settle) -> Iterator[bytes]:
+        for number in itertools.count():
+            chunk = self._kept_chunk(number)
+            if chunk is None:
+                with self._reading:
+                    # The read of an earlier attempt may have ended meanwhile.
+                    if self._failure is not None:
+                        raise self._failure
+                    if attempt is not self._attempt:
+                        return
+                    chunk = self._kept_chunk(number)
+                    chunk = self._read(attempt, settle) if chunk is None else chunk
+            yield chunk
+
+    def _kept_chunk(self, number: int) -> bytes | None:
         with self._lock:
-            # Set before the check, so that rewind() cannot miss a read that is about to begin.
-            self._touched = True
-            return self._reader.read(CHUNK_BYTES) if attempt is self._attempt else b""
+            return self._kept[number] if self._kept and number < len(self._kept) else None
+
+    def _read(self, attempt: object, settle: Settle) -> bytes:
+        """Gathers short reads, as HTTP/2 servers take a flood of tiny frames for an attack."""
+        parts: list[bytes] = []
+        size = 0
+        try:
+            while (
+                size < _MIN_CHUNK_BYTES
+                and not self._ended
+                and (attempt is self._attempt or not size)
+            ):
+                part = settle(self._reader.read(CHUNK_BYTES))
+                if not isinstance(part, bytes | bytearray | memoryview):
+                    kind = type(part).__name__
+                    raise TypeError(f"the reader gave {kind}; it must block and give bytes")
+                parts.append(bytes(part))
+                size += len(parts[-1])
+                self._ended = not parts[-1]
+        except BaseException as failure:
+            self._failure = failure
+            raise
+        chunk = b"".join(parts)
+        with self._lock:
+            self._kept_bytes += size
+            # The next attempt may have begun, and counts on what comes too late for this one.
+            if self._kept_bytes > _KEPT_BYTES and attempt is self._attempt:
+                self._kept = None
+            if self._kept is not None:
+                self._kept.append(chunk)
+        return chunk
 
     def close(self) -> None:
-        self._attempt = None
+        with self._lock:
+            self._attempt = None
         # A pipe may block for ever, so only a file's last read is waited for.
-        self._settled = self._start is not None and self._lock.acquire(timeout=_READ_GRACE_SECONDS)
+        is_file = self._start is not None
+        self._settled = is_file and self._reading.acquire(timeout=_READ_GRACE_SECONDS)
         if self._settled:
-            self._lock.release()
+            self._reading.release()
 
     def rewind(self) -> bool:
+        if self._kept_bytes <= _KEPT_BYTES:
+            return True
         if self._settled:
             # A decompressor claims to be seekable even when what it wraps is not.
             with contextlib.suppress(OSError):
                 self._reader.seek(self._start)
+                self._kept, self._ended = None, False
                 return True
-        return not self._touched
+        return False
+
+
+def at_once(value: Any) -> Any:
+    """The `Settle` of a blocking call."""
+    if isawaitable(value):
+        raise TypeError("the reader or writer is asynchronous; use AsyncClient")
+    return value
 
 
 def write_all(writer: Writer, data: bytes) -> object:
@@ -116,20 +185,12 @@ class Upload:
 
     def __init__(self, first: Any) -> None:
         self.first = first
-        self.ended = False
-        self._pending = b""
 
     def feed(self, data: bytes) -> Iterator[Message]:
         """The messages for what a source gave. Empty bytes mean that it has ended."""
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise TypeError(f"the reader gave {type(data).__name__}; it must block and give bytes")
-        self._pending += data
-        self.ended = not data
-        if self.ended or len(self._pending) >= _MIN_CHUNK_BYTES:
-            chunk, self._pending = self._pending, b""
-            yield from self._labels(None if self.ended else len(chunk))
-            for start in range(0, len(chunk), CHUNK_BYTES):
-                yield type(self.first)(chunk=chunk[start : start + CHUNK_BYTES])
+        yield from self._labels(len(data) or None)
+        for start in range(0, len(data), CHUNK_BYTES):
+            yield type(self.first)(chunk=data[start : start + CHUNK_BYTES])
 
     def _labels(self, next_bytes: int | None) -> Iterator[Message]:
         """The messages that must come before so many more bytes, or before the end."""
@@ -139,12 +200,13 @@ class Upload:
 class EncodeUpload(Upload):
     """Sends each block's labels just ahead of it, so that the server need not queue them."""
 
-    def __init__(self, encoding: Encoding) -> None:
-        super().__init__(pb.EncodeStreamRequest(header=encoding.header))
-        shape = encoding.header.tensor.shape
-        self._all_labels = encoding.labels
-        self._per_block = math.ceil(len(encoding.labels) / max(shape[0] if shape else 1, 1))
-        self._block_bytes = max(encoding.block_bytes, 1)
+    def __init__(self, header: pb.EncodeRequest, array: RawArray) -> None:
+        super().__init__(pb.EncodeStreamRequest(header=header))
+        self._all_labels = array.labels
+        self._per_block = max(len(array.settings.dimensions.mapped), 1)
+        blocks = max(len(array.labels) // self._per_block, 1)
+        size = math.prod(array.shape) * _elements.DTYPES[array.element_type].itemsize
+        self._block_bytes = max(size // blocks, 1)
         self._sent_bytes = 0
         self._sent_labels = 0
 

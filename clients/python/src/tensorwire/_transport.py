@@ -6,45 +6,100 @@ the status with INTERNAL, which would lose the reason, and the retry, of many fa
 
 import contextlib
 import threading
-from collections.abc import Awaitable, Callable, Iterator
-from inspect import isawaitable
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import grpc
 
 from ._errors import TensorwireError, from_rpc
-from ._options import ChannelOptions
-from ._steps import Call, Stream
+from ._options import ChannelOptions, Metadata, Retry
+from ._remote import Remote
+from ._steps import Call, Stream, Unary
+from ._streams import Settle
+from .v1 import codec_pb2 as pb
+from .v1.codec_pb2_grpc import CodecServiceStub
+
+_SERVICE = pb.DESCRIPTOR.services_by_name["CodecService"]
 
 # gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile, so every
 # retry could be spent before it notices that a restarted server is back.
 _RECONNECT = {"grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 1000}
 
 
-def open_channel(
-    address: str, credentials: grpc.ChannelCredentials | None, options: ChannelOptions
-) -> grpc.Channel:
-    settings = list((_RECONNECT | dict(options)).items())
-    if credentials is None:
-        return grpc.insecure_channel(address, settings)
-    return grpc.secure_channel(address, credentials, settings)
+Credentials = grpc.ChannelCredentials | Callable[[], grpc.ChannelCredentials] | None
+
+
+class Connection:
+    """A channel, and what a client gives to each of its calls. A pickle of it connects anew."""
+
+    def __init__(
+        self,
+        address: str,
+        credentials: Credentials,
+        timeout: float,
+        retry: Retry,
+        metadata: Metadata,
+        options: ChannelOptions,
+    ) -> None:
+        self._timeout, self._retry, self._metadata = timeout, retry, tuple(metadata)
+        settings = list((_RECONNECT | dict(options)).items())
+        self._arguments = address, credentials, timeout, retry, self._metadata, settings
+        if credentials is None:
+            self.channel = grpc.insecure_channel(address, settings)
+        else:
+            made = credentials() if callable(credentials) else credentials
+            self.channel = grpc.secure_channel(address, made, settings)
+        self._streams = CodecServiceStub(self.channel)
+        self._unaries: dict[str, Any] = {
+            method.name: self.channel.unary_unary(f"/{_SERVICE.full_name}/{method.name}")
+            for method in _SERVICE.methods
+            if not method.client_streaming
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self._arguments[1], grpc.ChannelCredentials):
+            raise TypeError(
+                "gRPC's credentials cannot be pickled; give the client a function that makes them, "
+                "such as functools.partial(grpc.ssl_channel_credentials, authority)"
+            )
+        return Connection, self._arguments
+
+    def engine(self, options: Mapping[str, Any]) -> Remote:
+        deadline = time.monotonic() + options.get("timeout", self._timeout)
+        return Remote(Call(deadline, (*self._metadata, *options.get("metadata", ()))), self._retry)
+
+    def ask(self, step: Unary) -> Any:
+        """Blocks for the outcome."""
+        method, call = self._unaries[step.method], step.call
+        try:
+            return method(step.request, timeout=call.remaining(), metadata=call.metadata)
+        except grpc.RpcError as error:
+            return from_rpc(error)
+
+    def start(self, step: Unary) -> Any:
+        method, call = self._unaries[step.method], step.call
+        return method.future(step.request, timeout=call.remaining(), metadata=call.metadata)
+
+    def exchange(self, step: Stream, settle: Settle) -> "Exchange":
+        return Exchange(getattr(self._streams, step.method), step, settle)
+
+
+def outcome_of(started: Any) -> Any:
+    """Blocks for it."""
+    return started.result() if started.code() is grpc.StatusCode.OK else from_rpc(started)
 
 
 class Exchange:
-    """One attempt at a stream. It sends from the moment that it is made.
+    """One attempt at a stream. It sends from the moment that it is made."""
 
-    `wait` is given any awaitable that a reader or writer returns, and blocks for its result.
-    """
-
-    def __init__(
-        self, method: Any, call: Call, step: Stream, wait: Callable[[Awaitable[Any]], Any]
-    ) -> None:
-        self._step, self._wait = step, wait
+    def __init__(self, method: Any, step: Stream, settle: Settle) -> None:
+        self._step, self._settled = step, settle
         self._failure: BaseException | None = None
         self._started = threading.Event()
         start = method.future if step.has_one_reply else method
-        requests = self._requests(step.source.open())
-        self._rpc = start(requests, timeout=call.remaining(), metadata=call.metadata)
+        requests = self._requests(step.source.open(settle))
+        self._rpc = start(requests, timeout=step.call.remaining(), metadata=step.call.metadata)
         self._started.set()
 
     def receive(self) -> TensorwireError | None:
@@ -65,13 +120,14 @@ class Exchange:
     def cancel(self) -> None:
         self._rpc.cancel()
 
-    def _requests(self, read: Callable[[], Any]) -> Iterator[Any]:
+    def _requests(self, read: Callable[[], bytes]) -> Iterator[Any]:
         """gRPC runs this on a thread of its own, and would only log what it raises."""
         upload = self._step.upload
         yield upload.first
-        while not upload.ended:
+        data = None
+        while data != b"":
             try:
-                messages = list(upload.feed(self._settled(read())))
+                messages = list(upload.feed(data := read()))
             except BaseException as failure:  # noqa: BLE001 (receive raises it)
                 self._failure = failure
                 self._started.wait()
@@ -83,6 +139,3 @@ class Exchange:
         """Ends quietly on a failure, which keeps the RPC's errors apart from a writer's."""
         with contextlib.suppress(grpc.RpcError, grpc.FutureCancelledError):
             yield from [self._rpc.result()] if self._step.has_one_reply else self._rpc
-
-    def _settled(self, value: Any) -> Any:
-        return self._wait(value) if isawaitable(value) else value

@@ -46,6 +46,12 @@ class Rounding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUNDING_NEAREST_EVEN: _ClassVar[Rounding]
     ROUNDING_TOWARD_ZERO: _ClassVar[Rounding]
     ROUNDING_EXACT: _ClassVar[Rounding]
+
+class Normalize(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    NORMALIZE_UNSPECIFIED: _ClassVar[Normalize]
+    NORMALIZE_L2: _ClassVar[Normalize]
+    NORMALIZE_MAX: _ClassVar[Normalize]
 CELL_TYPE_UNSPECIFIED: CellType
 CELL_TYPE_DOUBLE: CellType
 CELL_TYPE_FLOAT: CellType
@@ -75,18 +81,29 @@ ROUNDING_UNSPECIFIED: Rounding
 ROUNDING_NEAREST_EVEN: Rounding
 ROUNDING_TOWARD_ZERO: Rounding
 ROUNDING_EXACT: Rounding
+NORMALIZE_UNSPECIFIED: Normalize
+NORMALIZE_L2: Normalize
+NORMALIZE_MAX: Normalize
 
 class Conversion(_message.Message):
-    __slots__ = ("rounding", "saturate", "scale", "reject_non_finite")
+    __slots__ = ("rounding", "saturate", "scale", "reject_non_finite", "reinterpret", "truncate", "normalize", "drop_zeros")
     ROUNDING_FIELD_NUMBER: _ClassVar[int]
     SATURATE_FIELD_NUMBER: _ClassVar[int]
     SCALE_FIELD_NUMBER: _ClassVar[int]
     REJECT_NON_FINITE_FIELD_NUMBER: _ClassVar[int]
+    REINTERPRET_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATE_FIELD_NUMBER: _ClassVar[int]
+    NORMALIZE_FIELD_NUMBER: _ClassVar[int]
+    DROP_ZEROS_FIELD_NUMBER: _ClassVar[int]
     rounding: Rounding
     saturate: bool
     scale: float
     reject_non_finite: bool
-    def __init__(self, rounding: _Optional[_Union[Rounding, str]] = ..., saturate: bool = ..., scale: _Optional[float] = ..., reject_non_finite: bool = ...) -> None: ...
+    reinterpret: bool
+    truncate: bool
+    normalize: Normalize
+    drop_zeros: bool
+    def __init__(self, rounding: _Optional[_Union[Rounding, str]] = ..., saturate: bool = ..., scale: _Optional[float] = ..., reject_non_finite: bool = ..., reinterpret: bool = ..., truncate: bool = ..., normalize: _Optional[_Union[Normalize, str]] = ..., drop_zeros: bool = ...) -> None: ...
 
 class Tensor(_message.Message):
     __slots__ = ("shape", "element_type", "data", "values", "indexed_dimensions", "mapped_dimensions", "labels", "byte_offset", "byte_strides")
@@ -205,14 +222,82 @@ class DecodeStreamResponse(_message.Message):
     def __init__(self, header: _Optional[_Union[DecodeResponse, _Mapping]] = ..., chunk: _Optional[bytes] = ..., labels: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ItemError(_message.Message):
-    __slots__ = ("code", "reason", "message")
+    __slots__ = ("code", "reason", "message", "remedies", "problem")
     CODE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    REMEDIES_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
     code: int
     reason: str
     message: str
-    def __init__(self, code: _Optional[int] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+    remedies: _containers.RepeatedScalarFieldContainer[str]
+    problem: str
+    def __init__(self, code: _Optional[int] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., remedies: _Optional[_Iterable[str]] = ..., problem: _Optional[str] = ...) -> None: ...
+
+class RowError(_message.Message):
+    __slots__ = ("row", "error")
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    row: int
+    error: ItemError
+    def __init__(self, row: _Optional[int] = ..., error: _Optional[_Union[ItemError, _Mapping]] = ...) -> None: ...
+
+class EncodeRowsRequest(_message.Message):
+    __slots__ = ("header", "row_count", "data", "block_counts", "label_text", "label_lengths", "label_numbers")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_TEXT_FIELD_NUMBER: _ClassVar[int]
+    LABEL_LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    header: EncodeRequest
+    row_count: int
+    data: bytes
+    block_counts: _containers.RepeatedScalarFieldContainer[int]
+    label_text: bytes
+    label_lengths: _containers.RepeatedScalarFieldContainer[int]
+    label_numbers: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, header: _Optional[_Union[EncodeRequest, _Mapping]] = ..., row_count: _Optional[int] = ..., data: _Optional[bytes] = ..., block_counts: _Optional[_Iterable[int]] = ..., label_text: _Optional[bytes] = ..., label_lengths: _Optional[_Iterable[int]] = ..., label_numbers: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class EncodeRowsResponse(_message.Message):
+    __slots__ = ("data", "lengths", "errors", "type")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    lengths: _containers.RepeatedScalarFieldContainer[int]
+    errors: _containers.RepeatedCompositeFieldContainer[RowError]
+    type: str
+    def __init__(self, data: _Optional[bytes] = ..., lengths: _Optional[_Iterable[int]] = ..., errors: _Optional[_Iterable[_Union[RowError, _Mapping]]] = ..., type: _Optional[str] = ...) -> None: ...
+
+class DecodeRowsRequest(_message.Message):
+    __slots__ = ("header", "data", "lengths")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    header: DecodeRequest
+    data: bytes
+    lengths: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, header: _Optional[_Union[DecodeRequest, _Mapping]] = ..., data: _Optional[bytes] = ..., lengths: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class DecodeRowsResponse(_message.Message):
+    __slots__ = ("header", "data", "block_counts", "label_text", "label_lengths", "errors")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_COUNTS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_TEXT_FIELD_NUMBER: _ClassVar[int]
+    LABEL_LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    header: DecodeResponse
+    data: bytes
+    block_counts: _containers.RepeatedScalarFieldContainer[int]
+    label_text: bytes
+    label_lengths: _containers.RepeatedScalarFieldContainer[int]
+    errors: _containers.RepeatedCompositeFieldContainer[RowError]
+    def __init__(self, header: _Optional[_Union[DecodeResponse, _Mapping]] = ..., data: _Optional[bytes] = ..., block_counts: _Optional[_Iterable[int]] = ..., label_text: _Optional[bytes] = ..., label_lengths: _Optional[_Iterable[int]] = ..., errors: _Optional[_Iterable[_Union[RowError, _Mapping]]] = ...) -> None: ...
 
 class EncodeBatchRequest(_message.Message):
     __slots__ = ("requests",)
@@ -253,7 +338,7 @@ class DecodeBatchResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[DecodeBatchResponse.Result, _Mapping]]] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("encoded", "text", "format", "type", "to_format", "to_cell_type", "conversion")
+    __slots__ = ("encoded", "text", "format", "type", "to_format", "to_cell_type", "conversion", "pack_bits")
     ENCODED_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -261,6 +346,7 @@ class ConvertRequest(_message.Message):
     TO_FORMAT_FIELD_NUMBER: _ClassVar[int]
     TO_CELL_TYPE_FIELD_NUMBER: _ClassVar[int]
     CONVERSION_FIELD_NUMBER: _ClassVar[int]
+    PACK_BITS_FIELD_NUMBER: _ClassVar[int]
     encoded: bytes
     text: str
     format: Format
@@ -268,7 +354,8 @@ class ConvertRequest(_message.Message):
     to_format: Format
     to_cell_type: CellType
     conversion: Conversion
-    def __init__(self, encoded: _Optional[bytes] = ..., text: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., type: _Optional[str] = ..., to_format: _Optional[_Union[Format, str]] = ..., to_cell_type: _Optional[_Union[CellType, str]] = ..., conversion: _Optional[_Union[Conversion, _Mapping]] = ...) -> None: ...
+    pack_bits: bool
+    def __init__(self, encoded: _Optional[bytes] = ..., text: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., type: _Optional[str] = ..., to_format: _Optional[_Union[Format, str]] = ..., to_cell_type: _Optional[_Union[CellType, str]] = ..., conversion: _Optional[_Union[Conversion, _Mapping]] = ..., pack_bits: bool = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
     __slots__ = ("encoded", "text", "type")
@@ -279,6 +366,24 @@ class ConvertResponse(_message.Message):
     text: str
     type: str
     def __init__(self, encoded: _Optional[bytes] = ..., text: _Optional[str] = ..., type: _Optional[str] = ...) -> None: ...
+
+class ConvertStreamRequest(_message.Message):
+    __slots__ = ("header", "chunk")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    header: ConvertRequest
+    chunk: bytes
+    def __init__(self, header: _Optional[_Union[ConvertRequest, _Mapping]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class ConvertStreamResponse(_message.Message):
+    __slots__ = ("type", "total_bytes", "chunk")
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_BYTES_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    type: str
+    total_bytes: int
+    chunk: bytes
+    def __init__(self, type: _Optional[str] = ..., total_bytes: _Optional[int] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class InspectRequest(_message.Message):
     __slots__ = ("chunk", "format", "type")

@@ -55,6 +55,16 @@ class CodecServiceStub(object):
                 request_serializer=tensorwire_dot_v1_dot_codec__pb2.DecodeStreamRequest.SerializeToString,
                 response_deserializer=tensorwire_dot_v1_dot_codec__pb2.DecodeStreamResponse.FromString,
                 _registered_method=True)
+        self.EncodeRows = channel.unary_unary(
+                '/tensorwire.v1.CodecService/EncodeRows',
+                request_serializer=tensorwire_dot_v1_dot_codec__pb2.EncodeRowsRequest.SerializeToString,
+                response_deserializer=tensorwire_dot_v1_dot_codec__pb2.EncodeRowsResponse.FromString,
+                _registered_method=True)
+        self.DecodeRows = channel.unary_unary(
+                '/tensorwire.v1.CodecService/DecodeRows',
+                request_serializer=tensorwire_dot_v1_dot_codec__pb2.DecodeRowsRequest.SerializeToString,
+                response_deserializer=tensorwire_dot_v1_dot_codec__pb2.DecodeRowsResponse.FromString,
+                _registered_method=True)
         self.EncodeBatch = channel.unary_unary(
                 '/tensorwire.v1.CodecService/EncodeBatch',
                 request_serializer=tensorwire_dot_v1_dot_codec__pb2.EncodeBatchRequest.SerializeToString,
@@ -69,6 +79,11 @@ class CodecServiceStub(object):
                 '/tensorwire.v1.CodecService/Convert',
                 request_serializer=tensorwire_dot_v1_dot_codec__pb2.ConvertRequest.SerializeToString,
                 response_deserializer=tensorwire_dot_v1_dot_codec__pb2.ConvertResponse.FromString,
+                _registered_method=True)
+        self.ConvertStream = channel.stream_stream(
+                '/tensorwire.v1.CodecService/ConvertStream',
+                request_serializer=tensorwire_dot_v1_dot_codec__pb2.ConvertStreamRequest.SerializeToString,
+                response_deserializer=tensorwire_dot_v1_dot_codec__pb2.ConvertStreamResponse.FromString,
                 _registered_method=True)
         self.Inspect = channel.stream_unary(
                 '/tensorwire.v1.CodecService/Inspect',
@@ -107,8 +122,21 @@ class CodecServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EncodeRows(self, request, context):
+        """Many tensors of one type per call, in one buffer. A bad row fails alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DecodeRows(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EncodeBatch(self, request, context):
-        """Many small tensors per call. Results come in order; a bad item fails alone.
+        """Many small tensors of any types per call. Results come in order; a bad item fails alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -123,6 +151,12 @@ class CodecServiceServicer(object):
     def Convert(self, request, context):
         """Changes an encoded tensor's format or cell type.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConvertStream(self, request_iterator, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -157,6 +191,16 @@ def add_CodecServiceServicer_to_server(servicer, server):
                     request_deserializer=tensorwire_dot_v1_dot_codec__pb2.DecodeStreamRequest.FromString,
                     response_serializer=tensorwire_dot_v1_dot_codec__pb2.DecodeStreamResponse.SerializeToString,
             ),
+            'EncodeRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.EncodeRows,
+                    request_deserializer=tensorwire_dot_v1_dot_codec__pb2.EncodeRowsRequest.FromString,
+                    response_serializer=tensorwire_dot_v1_dot_codec__pb2.EncodeRowsResponse.SerializeToString,
+            ),
+            'DecodeRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.DecodeRows,
+                    request_deserializer=tensorwire_dot_v1_dot_codec__pb2.DecodeRowsRequest.FromString,
+                    response_serializer=tensorwire_dot_v1_dot_codec__pb2.DecodeRowsResponse.SerializeToString,
+            ),
             'EncodeBatch': grpc.unary_unary_rpc_method_handler(
                     servicer.EncodeBatch,
                     request_deserializer=tensorwire_dot_v1_dot_codec__pb2.EncodeBatchRequest.FromString,
@@ -171,6 +215,11 @@ def add_CodecServiceServicer_to_server(servicer, server):
                     servicer.Convert,
                     request_deserializer=tensorwire_dot_v1_dot_codec__pb2.ConvertRequest.FromString,
                     response_serializer=tensorwire_dot_v1_dot_codec__pb2.ConvertResponse.SerializeToString,
+            ),
+            'ConvertStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ConvertStream,
+                    request_deserializer=tensorwire_dot_v1_dot_codec__pb2.ConvertStreamRequest.FromString,
+                    response_serializer=tensorwire_dot_v1_dot_codec__pb2.ConvertStreamResponse.SerializeToString,
             ),
             'Inspect': grpc.stream_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -298,6 +347,60 @@ class CodecService(object):
             _registered_method=True)
 
     @staticmethod
+    def EncodeRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tensorwire.v1.CodecService/EncodeRows',
+            tensorwire_dot_v1_dot_codec__pb2.EncodeRowsRequest.SerializeToString,
+            tensorwire_dot_v1_dot_codec__pb2.EncodeRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DecodeRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tensorwire.v1.CodecService/DecodeRows',
+            tensorwire_dot_v1_dot_codec__pb2.DecodeRowsRequest.SerializeToString,
+            tensorwire_dot_v1_dot_codec__pb2.DecodeRowsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def EncodeBatch(request,
             target,
             options=(),
@@ -368,6 +471,33 @@ class CodecService(object):
             '/tensorwire.v1.CodecService/Convert',
             tensorwire_dot_v1_dot_codec__pb2.ConvertRequest.SerializeToString,
             tensorwire_dot_v1_dot_codec__pb2.ConvertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConvertStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/tensorwire.v1.CodecService/ConvertStream',
+            tensorwire_dot_v1_dot_codec__pb2.ConvertStreamRequest.SerializeToString,
+            tensorwire_dot_v1_dot_codec__pb2.ConvertStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

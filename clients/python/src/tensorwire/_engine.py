@@ -1,0 +1,45 @@
+"""What converts tensors for a client: a server, or the codec in this process."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ._errors import TensorwireError
+from ._results import DecodedRows, Inspection, TensorHeader
+from ._settings import Settings
+from ._steps import Plan
+from ._streams import Source
+from ._work import Item, RawArray, Rows
+
+Write = Callable[[bytes], Any]
+
+
+class RowResults(NamedTuple):
+    """The results of the rows that succeeded, in order, and the others' errors by row."""
+
+    good: list[Any] | DecodedRows
+    errors: Mapping[int, TensorwireError]
+
+
+class Engine(Protocol):
+    """Serves one call. A result is bytes, a str or a Tensor, as the settings' method has it."""
+
+    rows_bytes: int
+    """The most input to give to `start_rows`."""
+    in_flight: int
+    """How many plans from `start_rows` and `start_items` are worth having under way."""
+
+    def one(self, item: Item) -> Plan[Any]: ...
+
+    def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
+        """Sets the work going, and returns the plan that finishes it."""
+
+    def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
+        """As `start_rows`. Each item has a result or a TensorwireError."""
+
+    def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]: ...
+
+    def decode_stream(
+        self, settings: Settings, source: Source, write: Write
+    ) -> Plan[TensorHeader]: ...
+
+    def inspect(self, settings: Settings, source: Source) -> Plan[Inspection]: ...

@@ -1,0 +1,155 @@
+"""The engine that is the codec in this process."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import grpc
+import numpy as np
+
+from . import _elements
+from ._batches import alone
+from ._engine import RowResults, Write
+from ._errors import TensorwireError, deadline_exceeded
+from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
+from ._settings import Settings
+from ._steps import Plan
+from ._streams import CHUNK_BYTES, Source, at_once
+from ._work import Array, ArrayRows, Counts, Item, RawArray, Rows, Texts
+
+if TYPE_CHECKING:
+    from tensorwire_embedded import Compiled
+
+T = TypeVar("T")
+
+VERSION = "0.2.0"
+# A larger array that is not row-major is read in pieces, and not copied whole.
+_COPIED_BYTES = 4 * 1024 * 1024
+_TOO_MUCH = ("LIMIT_EXCEEDED", "MEMORY_LIMIT")
+
+
+@cache
+def binding() -> Any:
+    way_out = f"in a clone of tensorwire {VERSION}, run: pip install ./clients/python/embedded"
+    try:
+        import tensorwire_embedded
+    except ModuleNotFoundError as error:
+        raise ImportError(f"Embedded needs the package tensorwire-embedded; {way_out}") from error
+    # Another release would pass over the options that it does not know.
+    if (found := tensorwire_embedded.__version__) != VERSION:
+        raise ImportError(f"tensorwire-embedded is release {found}; {way_out}")
+    return tensorwire_embedded
+
+
+def compiled(
+    settings: Settings, element_type: str | None = None, shape: tuple[int, ...] = ()
+) -> "Compiled":
+    # 0.0 and -0.0 are one key to a cache, and give cells of different signs.
+    make = _compile if settings.conversion.scale == 0 else _known
+    return make(settings, element_type, shape)
+
+
+def _compile(settings: Settings, element_type: str | None, shape: tuple[int, ...]) -> "Compiled":
+    plan: Compiled = binding().Compiled(settings, element_type, shape)
+    return plan
+
+
+_known = lru_cache(maxsize=64)(_compile)
+
+
+class Local:
+    # Enough to outweigh the work in Python for each part. With its output, it stays in the cache.
+    rows_bytes = 2 * 1024 * 1024
+    in_flight = 1
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+
+    def one(self, item: Item) -> Plan[Any]:
+        return self._plan(partial(self._one, item))
+
+    def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
+        return self._plan(lambda: self._plan(partial(self._rows, rows)))
+
+    def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
+        return self._plan(lambda: alone(self, items))
+
+    def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]:
+        plan = partial(compiled, array.settings, array.element_type, array.shape)
+        return self._plan(lambda: str(self._stream(plan(), array.labels, source, write)))
+
+    def decode_stream(self, settings: Settings, source: Source, write: Write) -> Plan[TensorHeader]:
+        return self._plan(lambda: _header(*self._stream(compiled(settings), (), source, write)))
+
+    def inspect(self, settings: Settings, source: Source) -> Plan[Inspection]:
+        return self._plan(lambda: Inspection(*self._stream(compiled(settings), (), source, len)))
+
+    def _plan(self, work: Callable[[], T]) -> Plan[T]:
+        """A plan of no steps."""
+        yield from ()
+        self._tick()
+        try:
+            return work()
+        except binding().Refusal as refusal:
+            raise _error(*refusal.args) from None
+
+    def _tick(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise deadline_exceeded()
+
+    def _one(self, item: Item) -> Any:
+        if isinstance(item, Array):
+            return self._array(item)
+        result = compiled(item.settings).one(item.data, (), self._tick)
+        if item.settings.method != "Decode":
+            return result
+        header = _header(*result[0])
+        return tensor_of(header, array_of(header, result[1]), header.labels)
+
+    def _array(self, array: Array) -> Any:
+        raw, elements = RawArray.of(array), array.elements
+        plan = compiled(raw.settings, raw.element_type, raw.shape)
+        if elements.nbytes <= _COPIED_BYTES or _elements.is_packed(elements):
+            return plan.one(_elements.packed(elements), raw.labels, self._tick)
+        return plan.one(b"", raw.labels, self._tick, _elements.to_chunks(elements, CHUNK_BYTES))
+
+    def _rows(self, rows: Rows) -> RowResults:
+        if isinstance(rows, ArrayRows):
+            elements, labels = rows.elements, rows.labels
+            text, numbers = (
+                (labels.data, labels.lengths) if isinstance(labels, Texts) else (None, labels)
+            )
+            plan = compiled(rows.settings, _elements.name_of(elements.dtype), elements.shape[1:])
+            data, counts = _elements.packed(elements), _uint32(rows.block_counts)
+            good, failed = plan.array_rows(
+                len(rows), data, counts, text, _uint32(numbers), self._tick
+            )
+        else:
+            good, failed = compiled(rows.settings).encoded_rows(rows.items, self._tick)
+        if isinstance(good, tuple):
+            (fields, elements), counts = good
+            header = _header(*fields)
+            good = DecodedRows(header, array_of(header, elements), counts)
+        return RowResults(good, {row: _error(*fault) for row, fault in failed})
+
+    def _stream(self, plan: "Compiled", labels: Sequence[str], source: Source, write: Write) -> Any:
+        read = source.open(at_once)
+        return plan.stream(labels, read, lambda data: at_once(write(data)), self._tick)
+
+
+def _uint32(numbers: Counts | None) -> Any:
+    return None if numbers is None else np.ascontiguousarray(numbers, np.uint32)
+
+
+def _header(
+    shape: list[int], elements: str, type: str, indexed: list[str], mapped: list[str], *rest: Any
+) -> TensorHeader:
+    dtype = _elements.DTYPES[elements]
+    return TensorHeader(tuple(shape), dtype, type, tuple(indexed), tuple(mapped), *rest)
+
+
+def _error(reason: str, message: str, problem: str, remedies: list[str]) -> TensorwireError:
+    codes = grpc.StatusCode
+    code = codes.RESOURCE_EXHAUSTED if reason in _TOO_MUCH else codes.INVALID_ARGUMENT
+    return TensorwireError(code, reason, message, None, remedies, problem)

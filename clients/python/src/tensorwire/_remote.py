@@ -1,0 +1,100 @@
+"""The engine that is a server: the choice of RPC, and its retries."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from . import _elements, _replies, _requests
+from ._engine import RowResults, Write
+from ._errors import TensorwireError, is_too_large
+from ._options import Retry
+from ._results import Inspection, TensorHeader
+from ._retries import Attempts
+from ._settings import Settings
+from ._steps import Call, Finish, Plan, Start, Stream, Unary
+from ._streams import CHUNK_BYTES, Download, EncodeUpload, MemorySource, Source, Upload
+from ._work import MESSAGE_BYTES, UNARY_BYTES, Array, Item, RawArray, Rows
+
+T = TypeVar("T")
+
+
+class Remote:
+    rows_bytes = MESSAGE_BYTES
+    in_flight = 4
+
+    def __init__(self, call: Call, retry: Retry) -> None:
+        self._call, self._retry = call, retry
+
+    def one(self, item: Item) -> Plan[Any]:
+        settings = item.settings
+        if item.size <= UNARY_BYTES:
+            unary = Unary(self._call, settings.method, _requests.one(item).SerializeToString())
+            try:
+                return (yield from self._answered(unary, unary, partial(_replies.one, settings)))
+            except TensorwireError as error:
+                if not is_too_large(error):
+                    raise
+        if isinstance(item, Array):
+            source = MemorySource(partial(_elements.to_chunks, item.elements, CHUNK_BYTES))
+            download = yield from self._encode(RawArray.of(item), source)
+        else:
+            download = yield from self._read(settings, MemorySource.of(item.data))
+        return _replies.downloaded(settings, download)
+
+    def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
+        read = partial(_replies.rows, rows.settings, len(rows))
+        return self._start(f"{rows.settings.method}Rows", _requests.rows(rows), read)
+
+    def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
+        settings, request = items[0].settings, _requests.batch(items).SerializeToString()
+        return self._start(f"{settings.method}Batch", request, partial(_replies.batch, settings))
+
+    def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]:
+        download = yield from self._encode(array, source, write)
+        return str(download.first.type)
+
+    def decode_stream(self, settings: Settings, source: Source, write: Write) -> Plan[TensorHeader]:
+        download = yield from self._read(settings, source, write)
+        return _replies.header(download.first.header, download.labels)
+
+    def inspect(self, settings: Settings, source: Source) -> Plan[Inspection]:
+        download = yield from self._read(settings, source)
+        return _replies.inspection(download.first)
+
+    def _start(self, method: str, request: bytes, read: Callable[[bytes], T]) -> Plan[Plan[T]]:
+        unary = Unary(self._call, method, request)
+        return self._answered(Finish((yield Start(unary))), unary, read)
+
+    def _answered(self, first: Unary | Finish, again: Unary, read: Callable[[bytes], T]) -> Plan[T]:
+        attempts = Attempts(self._retry, self._call.deadline)
+        outcome = yield first
+        while isinstance(outcome, TensorwireError):
+            yield attempts.pause_after(outcome)
+            outcome = yield again
+        return read(outcome)
+
+    def _encode(
+        self, array: RawArray, source: Source, write: Write | None = None
+    ) -> Plan[Download]:
+        upload = partial(EncodeUpload, _requests.encode_header(array), array)
+        return self._stream("EncodeStream", source, upload, write)
+
+    def _read(
+        self, settings: Settings, source: Source, write: Write | None = None
+    ) -> Plan[Download]:
+        method = "Inspect" if settings.method == "Inspect" else f"{settings.method}Stream"
+        return self._stream(method, source, partial(Upload, _requests.first(settings)), write)
+
+    def _stream(
+        self, method: str, source: Source, upload: Callable[[], Upload], write: Write | None
+    ) -> Plan[Download]:
+        attempts = Attempts(self._retry, self._call.deadline)
+        while True:
+            download = Download(write)
+            error = yield Stream(self._call, method, source, upload(), download)
+            if error is None:
+                return download
+            pause = attempts.pause_after(error)
+            if download.written or not source.rewind():
+                raise error
+            yield pause

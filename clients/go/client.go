@@ -1,10 +1,12 @@
 // Package tensorwire is a client for the tensorwire service, which turns arrays
 // into Vespa tensors and back.
 //
-// [Encode], [Decode] and their batch forms work on slices. They are functions
-// because a method cannot have a type parameter. They take tensors of any size,
-// and choose between unary and streaming calls themselves. [Client.EncodeStream]
-// and [Client.DecodeStream] go from a reader to a writer without holding the cells.
+// [Encode] and [Decode] work on one tensor in memory, [EncodeRows] and [DecodeRows] on
+// many of one type, and [EncodeBatch] and [DecodeBatch] on many of any types. They are
+// functions because a method cannot have a type parameter. They take any size, and
+// choose between unary and streaming calls themselves. [Client.EncodeStream],
+// [Client.DecodeStream] and [Client.ConvertStream] go from a reader to a writer without
+// holding the cells.
 //
 // A context's deadline covers the whole operation, with all its retries.
 package tensorwire

@@ -92,7 +92,7 @@ func TestShapesAndNames(t *testing.T) {
 		"tensor()":          {Data: []float64{7}, Shape: []int{}},
 		"tensor(y[2],x[3])": {Data: []float64{1, 2, 3, 4, 5, 6}, Shape: []int{2, 3}, Indexed: []string{"y", "x"}},
 		"tensor(k{},x[3])":  {Shape: []int{0, 3}, Indexed: []string{"x"}, Mapped: []string{"k"}},
-		"tensor(q{},p{})":   {Data: []float64{1, 2}, Shape: []int{2}, Mapped: []string{"q", "p"}, Labels: []string{"", "é", "😀", " "}},
+		"tensor(q{},p{})":   {Data: []float64{1, 2}, Shape: []int{2}, Mapped: []string{"q", "p"}, Labels: []string{"a", "é", "😀", " "}},
 	} {
 		encoded := must(tw.Encode(ctx, c.Client, tensor, tw.EncodeOptions{}))(t)
 		encoded.Type = tensorType
@@ -103,7 +103,7 @@ func TestShapesAndNames(t *testing.T) {
 func TestASmallRequestWithALargeReplyIsStreamed(t *testing.T) {
 	ctx, c := bounded(t), serve(t).connect()
 	must(tw.Encode(ctx, c.Client, tw.Vector(make([]int8, 500_000)), tw.EncodeOptions{CellType: tw.CellDouble, Format: tw.FormatHex}))(t)
-	c.wantCalls(t, "EncodeStream")
+	c.wantCalls(t, "Encode", "EncodeStream")
 
 	// The first passes only gRPC's limit in the client, the second the server's too.
 	for _, count := range []int{2_000_000, 5_000_000} {
@@ -241,8 +241,9 @@ func TestConvertIsTheSameAtAnySize(t *testing.T) {
 		} {
 			small, large := must(c.Convert(ctx, source, to))(t), must(c.Convert(ctx, padded, to))(t)
 			equal(t, []string{large.Type, large.Text()}, []string{small.Type, small.Text()})
-			equal(t, c.calls[:2], []string{"Convert", "DecodeStream"})
-			c.calls = nil
+			var streamed strings.Builder
+			equal(t, []string{must(c.ConvertStream(ctx, &streamed, source.Source(), to))(t), streamed.String()}, []string{small.Type, small.Text()})
+			c.wantCalls(t, "Convert", "ConvertStream", "ConvertStream")
 		}
 	}
 	hex := tw.Encoded{Data: []byte("3F9E0610"), Format: tw.FormatHex, Type: "tensor<float>(x[1])"}

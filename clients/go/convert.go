@@ -2,6 +2,7 @@ package tensorwire
 
 import (
 	"context"
+	"io"
 
 	"tensorwire/codecpb"
 )
@@ -12,47 +13,55 @@ type ConvertOptions struct {
 	// CellType is unchanged by default.
 	CellType   CellType
 	Conversion Conversion
+	// PackBits stores one bit per cell, 1 if it is above zero, along the last indexed
+	// dimension that the input's Type names, or else the last in sorted order.
+	PackBits bool
+}
+
+// header is a request without the encoded tensor.
+func (o ConvertOptions) header(format Format, tensorType string) (*codecpb.ConvertRequest, error) {
+	return &codecpb.ConvertRequest{
+		Format: format, Type: tensorType,
+		ToFormat: o.Format, ToCellType: o.CellType, Conversion: o.Conversion.message(), PackBits: o.PackBits,
+	}, checkType(tensorType)
 }
 
 // Convert changes the format or the cell type of a tensor of any size.
 func (c *Client) Convert(ctx context.Context, encoded Encoded, to ConvertOptions) (Encoded, error) {
-	if err := checkType(encoded.Type); err != nil {
-		return Encoded{}, err
-	}
-	if readCost(encoded, cellSize(to.Format)).fits() {
-		request := &codecpb.ConvertRequest{
-			Format: encoded.Format, Type: encoded.Type,
-			ToFormat: to.Format, ToCellType: to.CellType, Conversion: to.Conversion.message(),
+	if encoded.fitsUnary() {
+		request, err := to.header(encoded.Format, encoded.Type)
+		if err != nil {
+			return Encoded{}, err
 		}
 		request.Encoded, request.Text = encoded.fields()
 		response, err := unary(ctx, c, c.stub.Convert, request)
 		if err == nil {
-			return encodedOf(to.Format, response.GetEncoded(), response.GetText(), response.GetType()), nil
+			return encodedIn(response, to.Format), nil
 		} else if !tooLarge(err) {
 			return Encoded{}, err
 		}
 	}
-	return c.convertInTwoSteps(ctx, encoded, to)
-}
-
-// convertInTwoSteps stands in for a streaming Convert, which the service lacks. The first
-// step does all the converting, so that a number in text is rounded as Convert rounds it.
-func (c *Client) convertInTwoSteps(ctx context.Context, encoded Encoded, to ConvertOptions) (Encoded, error) {
-	cells := &sliceOutput[byte]{trusted: int64(len(encoded.Data))}
-	decode := func(element ElementType) (Description, error) {
-		return c.decodeStream(ctx, cells, sliceInput(encoded.Data), encoded.Format, encoded.Type, element, DecodeOptions{Conversion: to.Conversion})
-	}
-	description, err := decode(elementOfCell[to.CellType])
-	// A scalar is a double whatever was asked for.
-	if err == nil && len(description.Shape) == 0 {
-		description, err = decode(ElementFloat64)
-	}
+	out := encodedOutput(len(encoded.Data))
+	tensorType, err := c.convertStream(ctx, out, &sliceInput{data: encoded.Data}, encoded.Format, encoded.Type, to)
 	if err != nil {
 		return Encoded{}, err
 	}
-	return c.encode(ctx, description.Layout, cells.data, EncodeOptions{Format: to.Format, CellType: to.CellType})
+	return encodedOf(to.Format, out.data, tensorType), nil
 }
 
-var elementOfCell = map[CellType]ElementType{
-	CellDouble: ElementFloat64, CellFloat: ElementFloat32, CellBFloat16: ElementBFloat16, CellInt8: ElementInt8,
+// ConvertStream reads an encoded tensor from source to its end, writes the converted tensor
+// to w, and returns its type. Errors and retries are as in [Client.EncodeStream].
+func (c *Client) ConvertStream(ctx context.Context, w io.Writer, source Source, to ConvertOptions) (string, error) {
+	return c.convertStream(ctx, &writerOutput{w: w}, readerInput(source.Reader), source.Format, source.Type, to)
+}
+
+func (c *Client) convertStream(ctx context.Context, out output, in input, format Format, tensorType string, to ConvertOptions) (string, error) {
+	header, err := to.header(format, tensorType)
+	if err != nil {
+		return "", err
+	}
+	produce := headerAndChunks(&codecpb.ConvertStreamRequest{Header: header}, in, func(chunk []byte) *codecpb.ConvertStreamRequest {
+		return &codecpb.ConvertStreamRequest{Chunk: chunk}
+	})
+	return streamEncoded[codecpb.ConvertStreamResponse](ctx, c, opener(c.stub.ConvertStream), in, out, produce)
 }

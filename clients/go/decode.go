@@ -1,17 +1,18 @@
 package tensorwire
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
-
-	"google.golang.org/grpc"
 
 	"tensorwire/codecpb"
 )
 
 // DecodeOptions say how cells become elements.
 type DecodeOptions struct {
+	// Type, if set, takes the place of the input's [Encoded.Type] or [Source.Type].
+	Type       string
 	Conversion Conversion
 	// UnpackBits gives eight elements of 0 or 1 for each int8 cell.
 	UnpackBits bool
@@ -33,6 +34,7 @@ type Description struct {
 
 // header is a request without the encoded tensor.
 func (o DecodeOptions) header(format Format, tensorType string, element ElementType) (*codecpb.DecodeRequest, error) {
+	tensorType = cmp.Or(o.Type, tensorType)
 	return &codecpb.DecodeRequest{
 		Format: format, Type: tensorType, ElementType: element,
 		Conversion: o.Conversion.message(), UnpackBits: o.UnpackBits,
@@ -52,10 +54,6 @@ func (o DecodeOptions) elementsPerCell() int64 {
 	return 1
 }
 
-func (o DecodeOptions) cost(encoded Encoded, element ElementType) cost {
-	return readCost(encoded, o.elementsPerCell()*int64(widthOf(element)))
-}
-
 func describe(response *codecpb.DecodeResponse) (Description, error) {
 	layout, err := layoutOf(response.GetTensor())
 	return Description{layout, response.GetType(), response.GetCellType()}, err
@@ -70,13 +68,13 @@ func decodedOf[T Element](response *codecpb.DecodeResponse) (Decoded[T], error) 
 	if err != nil {
 		return Decoded[T]{}, err
 	}
-	return withData(description, appendBytes[T](nil, response.GetTensor().GetData())), nil
+	return withData(description, elementsOf[T](response.GetTensor().GetData())), nil
 }
 
 // Decode turns a Vespa tensor of any size into an array of T.
 func Decode[T Element](ctx context.Context, c *Client, encoded Encoded, options DecodeOptions) (Decoded[T], error) {
 	element := elementTypeOf[T]()
-	if options.cost(encoded, element).fits() {
+	if encoded.fitsUnary() {
 		request, err := options.request(encoded, element)
 		if err != nil {
 			return Decoded[T]{}, err
@@ -89,7 +87,7 @@ func Decode[T Element](ctx context.Context, c *Client, encoded Encoded, options 
 		}
 	}
 	out := &sliceOutput[T]{trusted: int64(len(encoded.Data)) * options.elementsPerCell()}
-	description, err := c.decodeStream(ctx, out, sliceInput(encoded.Data), encoded.Format, encoded.Type, element, options)
+	description, err := c.decodeStream(ctx, out, &sliceInput{data: encoded.Data}, encoded.Format, encoded.Type, element, options)
 	if err != nil {
 		return Decoded[T]{}, err
 	}
@@ -103,18 +101,14 @@ func (c *Client) DecodeStream(ctx context.Context, w io.Writer, source Source, e
 	return c.decodeStream(ctx, &writerOutput{w: w}, readerInput(source.Reader), source.Format, source.Type, element, options)
 }
 
-func (c *Client) decodeStream(ctx context.Context, out output, in *input, format Format, tensorType string, element ElementType, options DecodeOptions) (Description, error) {
+func (c *Client) decodeStream(ctx context.Context, out output, in input, format Format, tensorType string, element ElementType, options DecodeOptions) (Description, error) {
 	header, err := options.header(format, tensorType, element)
 	if err != nil {
 		return Description{}, err
 	}
-	open := func(ctx context.Context) (grpc.ClientStream, error) { return c.stub.DecodeStream(ctx) }
-	produce := func(send func(*codecpb.DecodeStreamRequest) bool) error {
-		if !send(&codecpb.DecodeStreamRequest{Header: header}) {
-			return nil
-		}
-		return in.each(func(chunk []byte) bool { return send(&codecpb.DecodeStreamRequest{Chunk: chunk}) })
-	}
+	produce := headerAndChunks(&codecpb.DecodeStreamRequest{Header: header}, in, func(chunk []byte) *codecpb.DecodeStreamRequest {
+		return &codecpb.DecodeStreamRequest{Chunk: chunk}
+	})
 	var description Description
 	consume := func(response *codecpb.DecodeStreamResponse) (err error) {
 		// A retry's header also drops the labels of the attempt before it.
@@ -127,9 +121,8 @@ func (c *Client) decodeStream(ctx context.Context, out output, in *input, format
 		description.Labels = append(description.Labels, response.GetLabels()...)
 		return out.write(response.GetChunk())
 	}
-	rewind := func() bool { return out.rewind() && in.rewind() }
-	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
+	if err := transfer(ctx, c, opener(c.stub.DecodeStream), in, out, produce, consume); err != nil {
 		return Description{}, err
 	}
-	return description, out.flush()
+	return description, nil
 }

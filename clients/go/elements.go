@@ -71,3 +71,12 @@ func appendBytes[T Element](elements []T, chunk []byte) []T {
 	copy(bytesOf(elements[start:]), chunk)
 	return elements
 }
+
+// elementsOf is the whole elements in data, in the same memory if that is aligned.
+func elementsOf[T Element](data []byte) []T {
+	start, width := unsafe.Pointer(unsafe.SliceData(data)), unsafe.Sizeof(*new(T))
+	if len(data) < int(width) || uintptr(start)%width != 0 {
+		return appendBytes[T](nil, data)
+	}
+	return unsafe.Slice((*T)(start), len(data)/int(width))
+}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"math"
 
-	"google.golang.org/grpc"
-
 	"tensorwire/codecpb"
 )
 
@@ -46,61 +44,50 @@ func (o EncodeOptions) request(layout Layout, data []byte) (*codecpb.EncodeReque
 	return request, err
 }
 
-func (o EncodeOptions) result(response *codecpb.EncodeResponse) Encoded {
-	return encodedOf(o.Format, response.GetEncoded(), response.GetText(), response.GetType())
-}
-
 // Encode turns an array of any size into a Vespa tensor.
 func Encode[T Element](ctx context.Context, c *Client, tensor Tensor[T], options EncodeOptions) (Encoded, error) {
-	return c.encode(ctx, tensor.layout(), bytesOf(tensor.Data), options)
-}
-
-func (c *Client) encode(ctx context.Context, layout Layout, data []byte, options EncodeOptions) (Encoded, error) {
-	estimate := encodeCost(layout, data, options.Format)
-	if estimate.fits() {
-		request, err := options.request(layout, data)
+	size := tensor.inputSize()
+	if size <= maxUnaryInput {
+		request, err := options.request(tensor.layout(), bytesOf(tensor.Data))
 		if err != nil {
 			return Encoded{}, err
 		}
 		response, err := unary(ctx, c, c.stub.Encode, request)
 		if err == nil {
-			return options.result(response), nil
+			return encodedIn(response, options.Format), nil
 		} else if !tooLarge(err) {
 			return Encoded{}, err
 		}
 	}
-	out := &sliceOutput[byte]{trusted: estimate.reply}
-	tensorType, err := c.encodeStream(ctx, out, sliceInput(data), layout, options)
+	out := encodedOutput(size)
+	tensorType, err := c.encodeStream(ctx, out, &sliceInput{data: bytesOf(tensor.Data)}, tensor.layout(), options)
 	if err != nil {
 		return Encoded{}, err
 	}
-	encoded := encodedOf(options.Format, nil, "", tensorType)
-	encoded.Data = out.data
-	return encoded, nil
+	return encodedOf(options.Format, out.data, tensorType), nil
 }
 
 // EncodeStream reads little-endian elements from r to its end, writes the encoded
 // tensor to w, and returns the tensor's type. It holds a few chunks at a time.
 //
 // After an error, what w received is not a tensor and must be discarded. A call is
-// retried only while w has received nothing, and r is unread or can seek. A failed
-// call does not wait for a reader that cannot seek, so reading may go on for one chunk.
+// retried only while w has received nothing, and r can seek or has given at most 4 MiB.
+// A failed call does not wait for a reader that cannot seek, so reading may go on for one chunk.
 func (c *Client) EncodeStream(ctx context.Context, w io.Writer, r io.Reader, layout Layout, options EncodeOptions) (string, error) {
 	return c.encodeStream(ctx, &writerOutput{w: w}, readerInput(r), layout, options)
 }
 
-func (c *Client) encodeStream(ctx context.Context, out output, in *input, layout Layout, options EncodeOptions) (string, error) {
+func (c *Client) encodeStream(ctx context.Context, out output, in input, layout Layout, options EncodeOptions) (string, error) {
 	header, err := options.header(layout)
 	if err != nil {
 		return "", err
 	}
-	open := func(ctx context.Context) (grpc.ClientStream, error) { return c.stub.EncodeStream(ctx) }
-	produce := func(send func(*codecpb.EncodeStreamRequest) bool) error {
+	produce := func(ctx context.Context, send func(*codecpb.EncodeStreamRequest) bool) error {
 		if !send(&codecpb.EncodeStreamRequest{Header: header}) {
 			return nil
 		}
 		labels, offset := labelSender{labels: layout.Labels, send: send}, int64(0)
-		err := in.each(func(chunk []byte) bool {
+		err := eachChunk(ctx, in, func(chunk []byte) bool {
 			offset += int64(len(chunk))
 			return labels.sendUpTo(layout.labelsDue(offset)) && send(&codecpb.EncodeStreamRequest{Chunk: chunk})
 		})
@@ -110,19 +97,7 @@ func (c *Client) encodeStream(ctx context.Context, out output, in *input, layout
 		}
 		return err
 	}
-	var tensorType string
-	consume := func(response *codecpb.EncodeStreamResponse) error {
-		if response.GetType() != "" {
-			tensorType = response.GetType()
-			out.expect(int64(response.GetTotalBytes()))
-		}
-		return out.write(response.GetChunk())
-	}
-	rewind := func() bool { return out.rewind() && in.rewind() }
-	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
-		return "", err
-	}
-	return tensorType, out.flush()
+	return streamEncoded[codecpb.EncodeStreamResponse](ctx, c, opener(c.stub.EncodeStream), in, out, produce)
 }
 
 // labelsDue counts the labels of the blocks that begin in the first size bytes. Sending
@@ -135,6 +110,9 @@ func (l Layout) labelsDue(size int64) int {
 	blocks := min((size-1)/blockSize+1, int64(l.Shape[0]))
 	return int(blocks) * (len(l.Labels) / l.Shape[0])
 }
+
+// A protobuf string's tag and length.
+const labelOverhead = 4
 
 // labelSender sends labels in messages of about a chunk's size.
 type labelSender struct {

@@ -61,3 +61,12 @@ const (
 	RoundTowardZero  = codecpb.Rounding_ROUNDING_TOWARD_ZERO
 	RoundExact       = codecpb.Rounding_ROUNDING_EXACT // Such a value is an error.
 )
+
+// Normalize says what each vector along the last axis is divided by. A vector of zeros stays zero.
+type Normalize = codecpb.Normalize
+
+// The ways to normalize.
+const (
+	NormalizeL2  = codecpb.Normalize_NORMALIZE_L2  // Its Euclidean length.
+	NormalizeMax = codecpb.Normalize_NORMALIZE_MAX // Its greatest magnitude, so that a Scale of 127 uses all of int8.
+)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -18,10 +19,14 @@ import (
 type Error struct {
 	Code codes.Code
 	// Reason is the server's stable name for the cause, such as "VALUE_OUT_OF_RANGE".
-	// It is empty if the error arose in the client or on the network.
+	// It is empty if the error arose on the network, or if the input could not be sent.
 	Reason string
 	// Message is for people, and may change between releases.
 	Message string
+	// Remedies names the ways out, best first, such as "REINTERPRET" or "SATURATE".
+	Remedies []string
+	// Problem is, with Remedies, the message without its advice.
+	Problem string
 
 	retryAfter time.Duration
 }
@@ -44,6 +49,20 @@ func (e *Error) Is(target error) bool {
 		target == context.Canceled && e.Code == codes.Canceled
 }
 
+// RowError is the failure of the first bad row in [EncodeRows] or [DecodeRows].
+type RowError struct {
+	// Row is counted from 0 in the whole input.
+	Row int
+	// Err is the row's own [Error].
+	Err error
+}
+
+func (e *RowError) Error() string {
+	return fmt.Sprintf("row %d: %v", e.Row, e.Err)
+}
+
+func (e *RowError) Unwrap() error { return e.Err }
+
 // ReasonOf returns the Reason of the [Error] in err's chain, or "" if there is none.
 func ReasonOf(err error) string {
 	var e *Error
@@ -64,6 +83,11 @@ func invalid(format string, args ...any) error {
 	return &Error{Code: codes.InvalidArgument, Message: fmt.Sprintf(format, args...)}
 }
 
+// badReply is for a reply that contradicts its request or itself.
+func badReply(format string, args ...any) error {
+	return &Error{Code: codes.Internal, Message: fmt.Sprintf(format, args...)}
+}
+
 func callError(err error) error {
 	if err == nil {
 		return nil
@@ -74,6 +98,9 @@ func callError(err error) error {
 		switch detail := detail.(type) {
 		case *errdetails.ErrorInfo:
 			e.Reason = detail.GetReason()
+			if metadata := detail.GetMetadata(); metadata["remedies"] != "" {
+				e.advise(metadata["problem"], strings.Split(metadata["remedies"], ","))
+			}
 		case *errdetails.RetryInfo:
 			e.retryAfter = detail.GetRetryDelay().AsDuration()
 		}
@@ -85,7 +112,9 @@ func itemError(item *codecpb.ItemError) error {
 	if item == nil {
 		return nil
 	}
-	return &Error{Code: codes.Code(item.GetCode()), Reason: item.GetReason(), Message: item.GetMessage()}
+	e := &Error{Code: codes.Code(item.GetCode()), Reason: item.GetReason(), Message: item.GetMessage()}
+	e.advise(item.GetProblem(), item.GetRemedies())
+	return e
 }
 
 // transient tells whether the same call may succeed later.
@@ -94,8 +123,17 @@ func transient(err error) bool {
 	return e != nil && (e.Code == codes.Unavailable || e.Reason == "OVERLOADED")
 }
 
-// tooLarge tells whether a size limit was passed: the server's, a proxy's or gRPC's own.
+// tooLarge tells whether smaller messages might do. A limit of gRPC or of a proxy gives no reason.
 func tooLarge(err error) bool {
 	e := ownError(err)
-	return e != nil && e.Code == codes.ResourceExhausted && !transient(err)
+	if e == nil || e.Code != codes.ResourceExhausted {
+		return false
+	}
+	return e.Reason == "REQUEST_TOO_LARGE" || e.Reason == "REPLY_TOO_LARGE" || e.Reason == "MEMORY_LIMIT" || e.Reason == ""
+}
+
+// aboutInput tells whether the tensor is at fault, and not the server or the connection.
+func aboutInput(err error) bool {
+	e := ownError(err)
+	return e != nil && (e.Code == codes.InvalidArgument || e.Code == codes.ResourceExhausted) && !transient(err)
 }

@@ -3,8 +3,6 @@ package tensorwire
 import (
 	"context"
 
-	"google.golang.org/grpc"
-
 	"tensorwire/codecpb"
 )
 
@@ -25,13 +23,9 @@ func (c *Client) Inspect(ctx context.Context, source Source) (Summary, error) {
 		return Summary{}, err
 	}
 	in := readerInput(source.Reader)
-	open := func(ctx context.Context) (grpc.ClientStream, error) { return c.stub.Inspect(ctx) }
-	produce := func(send func(*codecpb.InspectRequest) bool) error {
-		if !send(&codecpb.InspectRequest{Format: source.Format, Type: source.Type}) {
-			return nil
-		}
-		return in.each(func(chunk []byte) bool { return send(&codecpb.InspectRequest{Chunk: chunk}) })
-	}
+	produce := headerAndChunks(&codecpb.InspectRequest{Format: source.Format, Type: source.Type}, in, func(chunk []byte) *codecpb.InspectRequest {
+		return &codecpb.InspectRequest{Chunk: chunk}
+	})
 	var summary Summary
 	consume := func(r *codecpb.InspectResponse) error {
 		summary = Summary{
@@ -41,7 +35,7 @@ func (c *Client) Inspect(ctx context.Context, source Source) (Summary, error) {
 		}
 		return nil
 	}
-	if err := c.retry.run(ctx, in.rewind, func() error { return exchange(ctx, open, in, produce, consume) }); err != nil {
+	if err := c.retry.run(ctx, in.rewind, func() error { return exchange(ctx, opener(c.stub.Inspect), produce, consume) }); err != nil {
 		return Summary{}, err
 	}
 	return summary, nil

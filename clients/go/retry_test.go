@@ -50,18 +50,18 @@ func TestRetriesAreBoundedAndOnlyForTransientErrors(t *testing.T) {
 	results, err := tw.EncodeBatch(ctx, c.Client, []tw.Tensor[float32]{one, one}, tw.EncodeOptions{})
 	wantError(t, err, codes.Unavailable, "")
 	equal(t, results == nil, true)
-	c.wantCalls(t, "EncodeBatch", "EncodeBatch", "EncodeBatch")
+	c.wantCalls(t, "EncodeRows", "EncodeRows", "EncodeRows")
 }
 
-func TestTheDeadlineCoversThePauses(t *testing.T) {
+func TestCancellingEndsAPause(t *testing.T) {
 	s := serve(t)
 	s.kill()
-	c := s.connect(tw.WithRetry(tw.RetryPolicy{InitialBackoff: time.Hour, MaxBackoff: time.Hour}))
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
+	c := s.connect(tw.WithRetry(tw.RetryPolicy{MaxAttempts: 2, InitialBackoff: time.Hour, MaxBackoff: time.Hour}))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(200*time.Millisecond, cancel).Stop()
 	_, err := tw.Encode(ctx, c.Client, one, tw.EncodeOptions{})
-	wantError(t, err, codes.DeadlineExceeded, "")
-	equal(t, errors.Is(err, context.DeadlineExceeded), true)
+	wantError(t, err, codes.Canceled, "")
+	equal(t, errors.Is(err, context.Canceled), true)
 }
 
 func TestTheContextEndsAStream(t *testing.T) {
@@ -113,7 +113,7 @@ func (r restarting) Read(p []byte) (int, error) {
 	return r.ReadSeeker.Read(p)
 }
 
-func TestAReaderIsReplayedOnlyIfItCanSeek(t *testing.T) {
+func TestAReaderThatCanSeekIsReplayedFromWhereItStood(t *testing.T) {
 	ctx, s := bounded(t), serve(t)
 	c := s.connect(patient)
 	text := strings.NewReader("skipped tensor(x[2]):[1,2]")
@@ -121,13 +121,29 @@ func TestAReaderIsReplayedOnlyIfItCanSeek(t *testing.T) {
 	summary := must(c.Inspect(ctx, tw.Source{Reader: restarting{text, sync.OnceFunc(s.restart)}, Format: tw.FormatLiteral}))(t)
 	equal(t, *summary.Sum, 3.0)
 	equal(t, len(c.calls) > 1, true)
+}
 
-	c = s.connect(patient)
-	killed := make(chan struct{})
-	_, err := c.Inspect(ctx, tw.Source{Reader: at(func() { s.kill(); close(killed) })})
-	<-killed
-	wantError(t, err, codes.Unavailable, "")
-	c.wantCalls(t, "Inspect")
+func TestARetryTakesOverAReadThatIsUnderWay(t *testing.T) {
+	ctx, s := bounded(t), serve(t)
+	c := s.connect(patient)
+	blocked, retried := make(chan struct{}), make(chan struct{})
+	c.beforeCall = func(n int) {
+		if n == 2 {
+			<-blocked
+			s.start()
+			close(retried)
+		}
+	}
+	wait := at(func() {
+		s.kill()
+		close(blocked)
+		select {
+		case <-retried:
+		case <-ctx.Done():
+		}
+	})
+	r := io.MultiReader(strings.NewReader("tensor(x[2]):[1,"+strings.Repeat(" ", 300_000)), wait, strings.NewReader("2]"))
+	equal(t, *must(c.Inspect(ctx, tw.Source{Reader: r, Format: tw.FormatLiteral}))(t).Sum, 3.0)
 }
 
 func TestAReaderThatWasNotTouchedIsRetried(t *testing.T) {
@@ -165,7 +181,7 @@ func TestNoRetryAfterAWrite(t *testing.T) {
 }
 
 func TestAnOverloadedServerIsAskedAgain(t *testing.T) {
-	ctx, s := bounded(t), serve(t, "--memory-budget=64MiB", "--max-message-size=2MiB")
+	ctx, s := bounded(t), serve(t, "--memory-budget=64MiB", "--max-message-size=2MiB", "--spill-budget=0")
 	// A transpose holds its 40 MiB, so two do not fit.
 	tensor := tw.Tensor[float32]{Data: make([]float32, 10<<20), Shape: []int{10 << 10, 1 << 10}, Indexed: []string{"y", "x"}}
 	holder, holding, release, done := s.connect(), make(chan struct{}), make(chan struct{}), make(chan error, 1)
@@ -197,4 +213,28 @@ func TestAnOverloadedServerIsAskedAgain(t *testing.T) {
 	_, err = tw.Encode(ctx, c.Client, tensor, tw.EncodeOptions{})
 	wantError(t, err, codes.ResourceExhausted, "MEMORY_LIMIT")
 	c.wantCalls(t, "EncodeStream")
+}
+
+func TestABurstBeyondTheBudgetFinishes(t *testing.T) {
+	const calls, cells = 24, 2 << 20
+	ctx, c := bounded(t), serve(t, "--memory-budget=32MiB", "--max-message-size=2MiB", "--spill-budget=0").connect()
+	// A transpose holds its 8 MiB, so only a few fit at once.
+	tensor := tw.Tensor[float32]{Data: ramp(cells), Shape: []int{2, cells / 2}, Indexed: []string{"y", "x"}}
+	var group sync.WaitGroup
+	for range calls {
+		group.Go(func() {
+			if encoded, err := tw.Encode(ctx, c.Client, tensor, tw.EncodeOptions{}); len(encoded.Data) != 4*cells+12 {
+				t.Errorf("from memory: %d bytes, and the error %v", len(encoded.Data), err)
+			}
+		})
+		group.Go(func() {
+			if _, err := c.EncodeStream(ctx, io.Discard, zeros(4*cells), floats(cells), tw.EncodeOptions{}); err != nil {
+				t.Errorf("from a reader that cannot seek: %v", err)
+			}
+		})
+	}
+	group.Wait()
+	if len(c.calls) == 2*calls {
+		t.Fatal("no call was refused, so the budget is too large for this test")
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -72,7 +73,7 @@ type client struct {
 	beforeCall, afterReply func(n int)
 	// failAfterReply breaks a stream once, after that many replies.
 	failAfterReply int
-	replies        int
+	replies        atomic.Int64
 }
 
 func (s *server) connect(options ...tw.Option) *client {
@@ -114,14 +115,13 @@ type watchedStream struct {
 }
 
 func (s watchedStream) RecvMsg(message any) error {
-	if s.client.failAfterReply > 0 && s.client.replies == s.client.failAfterReply {
+	if s.client.failAfterReply > 0 && int(s.client.replies.Load()) == s.client.failAfterReply {
 		s.client.failAfterReply = 0
 		return status.Error(codes.Unavailable, "broken by the test")
 	}
 	err := s.ClientStream.RecvMsg(message)
 	if err == nil {
-		s.client.replies++
-		s.client.afterReply(s.client.replies)
+		s.client.afterReply(int(s.client.replies.Add(1)))
 	}
 	return err
 }

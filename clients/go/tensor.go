@@ -1,9 +1,8 @@
 package tensorwire
 
 import (
-	"bytes"
-	"io"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"tensorwire/codecpb"
@@ -20,18 +19,33 @@ type Tensor[T Element] struct {
 	Indexed []string
 	// Mapped names the mapped dimensions. Default: those in the type.
 	Mapped []string
-	// Labels holds, block after block, one label per mapped dimension. With one mapped
-	// dimension and no labels, the blocks are numbered from "0".
+	// Labels holds, block after block, one label per mapped dimension. With no labels,
+	// each mapped dimension takes a leading axis and is numbered from "0".
 	Labels []string
-}
-
-// Vector returns data as a tensor with one axis.
-func Vector[T Element](data []T) Tensor[T] {
-	return Tensor[T]{Data: data, Shape: []int{len(data)}}
 }
 
 func (t Tensor[T]) layout() Layout {
 	return Layout{elementTypeOf[T](), t.Shape, t.Indexed, t.Mapped, t.Labels}
+}
+
+// inputSize counts the bytes of the elements and of the labels' text.
+func (t Tensor[T]) inputSize() int {
+	size := len(bytesOf(t.Data))
+	for _, label := range t.Labels {
+		size += len(label)
+	}
+	return size
+}
+
+// fillsShape tells whether there are as many elements as the shape takes.
+func (t Tensor[T]) fillsShape() bool {
+	return product(t.Shape, math.MaxInt64) == int64(len(t.Data)) && !slices.ContainsFunc(t.Shape, badSize)
+}
+
+// detached has its own shape and names, where the rows of a reply share theirs.
+func (t Tensor[T]) detached() Tensor[T] {
+	t.Shape, t.Indexed, t.Mapped = slices.Clone(t.Shape), slices.Clone(t.Indexed), slices.Clone(t.Mapped)
+	return t
 }
 
 // Layout describes elements that travel through a reader or a writer. It is a
@@ -48,7 +62,7 @@ type Layout struct {
 func (l Layout) message() (*codecpb.Tensor, error) {
 	shape := make([]uint32, len(l.Shape))
 	for axis, size := range l.Shape {
-		if size < 0 || int64(size) > math.MaxUint32 {
+		if badSize(size) {
 			return nil, invalid("axis %d has size %d, which is not from 0 to %d", axis, size, uint32(math.MaxUint32))
 		}
 		shape[axis] = uint32(size)
@@ -63,6 +77,10 @@ func (l Layout) message() (*codecpb.Tensor, error) {
 		return nil, err
 	}
 	return &codecpb.Tensor{ElementType: l.Element, Shape: shape, IndexedDimensions: l.Indexed, MappedDimensions: l.Mapped}, nil
+}
+
+func badSize(size int) bool {
+	return size < 0 || int64(size) > math.MaxUint32
 }
 
 func layoutOf(message *codecpb.Tensor) (Layout, error) {
@@ -104,70 +122,4 @@ func checkType(text string) error {
 		return invalid("the type is not valid UTF-8: %.64q", text)
 	}
 	return nil
-}
-
-// Encoded is a tensor in one of Vespa's forms.
-type Encoded struct {
-	// Data holds the binary form, or a text form as UTF-8.
-	Data   []byte
-	Format Format
-	// Type is, in a result, the type as Vespa prints it. In an input it is the expected
-	// type, and required where Data has none, as in hex. Decoded axes and labels come in
-	// the order in which it names the dimensions; without it, in sorted order.
-	Type string
-}
-
-// Text returns Data as a string.
-func (e Encoded) Text() string {
-	return string(e.Data)
-}
-
-// Source returns a [Source] that reads Data.
-func (e Encoded) Source() Source {
-	return Source{Reader: bytes.NewReader(e.Data), Format: e.Format, Type: e.Type}
-}
-
-// fields puts Data into the one of a unary request's two fields that suits its format.
-func (e Encoded) fields() (binary []byte, text string) {
-	if isText(e.Format) {
-		return nil, string(e.Data)
-	}
-	return e.Data, ""
-}
-
-func encodedOf(format Format, binary []byte, text, tensorType string) Encoded {
-	if isText(format) {
-		return Encoded{Data: []byte(text), Format: format, Type: tensorType}
-	}
-	return Encoded{Data: binary, Format: FormatBinary, Type: tensorType}
-}
-
-// Source is an [Encoded] whose data comes from a reader.
-type Source struct {
-	Reader io.Reader
-	Format Format
-	Type   string
-}
-
-// Conversion says what happens to a value on its way to another type. By default a
-// value that would wrap, turn infinite or lose its fraction is an error.
-type Conversion struct {
-	Rounding Rounding
-	// Saturate clamps values to the target's range.
-	Saturate bool
-	// Scale, unless zero, multiplies each value first: 127 quantizes unit vectors to int8.
-	Scale float64
-	// RejectNonFinite makes NaN and infinity errors.
-	RejectNonFinite bool
-}
-
-func (c Conversion) message() *codecpb.Conversion {
-	if c == (Conversion{}) {
-		return nil
-	}
-	message := &codecpb.Conversion{Rounding: c.Rounding, Saturate: c.Saturate, RejectNonFinite: c.RejectNonFinite}
-	if c.Scale != 0 {
-		message.Scale = &c.Scale
-	}
-	return message
 }

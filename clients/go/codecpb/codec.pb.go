@@ -175,7 +175,7 @@ const (
 	Format_FORMAT_HEX Format = 2
 	// Vespa's tensor JSON. Written in the short form with its type; read in any form.
 	Format_FORMAT_JSON Format = 3
-	// As JSON, but written with hex strings for the dense parts: the smallest that a feed takes.
+	// As JSON, but written with hex strings for the dense parts. Feeds and queries take it; constants do not.
 	Format_FORMAT_JSON_HEX Format = 4
 	// A tensor literal, as a query takes it: tensor<float>(x[2]):[1.0, 2.0]
 	Format_FORMAT_LITERAL Format = 5
@@ -284,6 +284,59 @@ func (Rounding) EnumDescriptor() ([]byte, []int) {
 	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{3}
 }
 
+// What each vector along the last axis is divided by. A vector of zeros stays zero.
+type Normalize int32
+
+const (
+	// Nothing.
+	Normalize_NORMALIZE_UNSPECIFIED Normalize = 0
+	// Its Euclidean length.
+	Normalize_NORMALIZE_L2 Normalize = 1
+	// Its greatest magnitude, so that a scale of 127 uses all of int8.
+	Normalize_NORMALIZE_MAX Normalize = 2
+)
+
+// Enum value maps for Normalize.
+var (
+	Normalize_name = map[int32]string{
+		0: "NORMALIZE_UNSPECIFIED",
+		1: "NORMALIZE_L2",
+		2: "NORMALIZE_MAX",
+	}
+	Normalize_value = map[string]int32{
+		"NORMALIZE_UNSPECIFIED": 0,
+		"NORMALIZE_L2":          1,
+		"NORMALIZE_MAX":         2,
+	}
+)
+
+func (x Normalize) Enum() *Normalize {
+	p := new(Normalize)
+	*p = x
+	return p
+}
+
+func (x Normalize) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Normalize) Descriptor() protoreflect.EnumDescriptor {
+	return file_tensorwire_v1_codec_proto_enumTypes[4].Descriptor()
+}
+
+func (Normalize) Type() protoreflect.EnumType {
+	return &file_tensorwire_v1_codec_proto_enumTypes[4]
+}
+
+func (x Normalize) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Normalize.Descriptor instead.
+func (Normalize) EnumDescriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{4}
+}
+
 // What happens to a value on its way to another type. With equal types and no
 // scale, bits pass unchanged. NaN stays NaN, and is an error in an integer type.
 // A scaled value, a number in `values` and a number in text all count as doubles.
@@ -296,8 +349,19 @@ type Conversion struct {
 	Scale *float64 `protobuf:"fixed64,3,opt,name=scale,proto3,oneof" json:"scale,omitempty"`
 	// Make NaN and infinity errors.
 	RejectNonFinite bool `protobuf:"varint,4,opt,name=reject_non_finite,json=rejectNonFinite,proto3" json:"reject_non_finite,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The numbers already are the cells' bits. UINT8, and the whole numbers 128 to 255 in any
+	// integer type or as doubles, become int8; INT16 and UINT16 become bfloat16. Decoding does the
+	// reverse, by default to UINT8 or UINT16. Any other pair is an error.
+	Reinterpret bool `protobuf:"varint,5,opt,name=reinterpret,proto3" json:"reinterpret,omitempty"`
+	// Keep the leading elements of the last indexed axis, as many as `type` takes (Matryoshka).
+	Truncate bool `protobuf:"varint,6,opt,name=truncate,proto3" json:"truncate,omitempty"`
+	// After `truncate` and before `scale`, in double precision. NaN and infinity are errors.
+	Normalize Normalize `protobuf:"varint,7,opt,name=normalize,proto3,enum=tensorwire.v1.Normalize" json:"normalize,omitempty"`
+	// Leave out the blocks whose cells all come out as zero. The others keep their labels or
+	// numbers. Needs a mapped dimension.
+	DropZeros     bool `protobuf:"varint,8,opt,name=drop_zeros,json=dropZeros,proto3" json:"drop_zeros,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Conversion) Reset() {
@@ -358,11 +422,40 @@ func (x *Conversion) GetRejectNonFinite() bool {
 	return false
 }
 
+func (x *Conversion) GetReinterpret() bool {
+	if x != nil {
+		return x.Reinterpret
+	}
+	return false
+}
+
+func (x *Conversion) GetTruncate() bool {
+	if x != nil {
+		return x.Truncate
+	}
+	return false
+}
+
+func (x *Conversion) GetNormalize() Normalize {
+	if x != nil {
+		return x.Normalize
+	}
+	return Normalize_NORMALIZE_UNSPECIFIED
+}
+
+func (x *Conversion) GetDropZeros() bool {
+	if x != nil {
+		return x.DropZeros
+	}
+	return false
+}
+
 // An array as the caller holds it.
 type Tensor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The axes of `data`, outermost first; none for a scalar. With mapped
 	// dimensions, axis 0 counts the blocks. May be left out where `type` gives it.
+	// Leading axes of size 1 that `type` lacks are dropped.
 	Shape []uint32 `protobuf:"varint,1,rep,packed,name=shape,proto3" json:"shape,omitempty"`
 	// Required with `data`.
 	ElementType ElementType `protobuf:"varint,2,opt,name=element_type,json=elementType,proto3,enum=tensorwire.v1.ElementType" json:"element_type,omitempty"`
@@ -376,8 +469,8 @@ type Tensor struct {
 	IndexedDimensions []string `protobuf:"bytes,5,rep,name=indexed_dimensions,json=indexedDimensions,proto3" json:"indexed_dimensions,omitempty"`
 	// Default: the mapped dimensions in `type` as written.
 	MappedDimensions []string `protobuf:"bytes,6,rep,name=mapped_dimensions,json=mappedDimensions,proto3" json:"mapped_dimensions,omitempty"`
-	// Block after block, one label per mapped dimension. Blocks keep their order. With one
-	// mapped dimension and no labels, the blocks are numbered from "0".
+	// Block after block, one label per mapped dimension, and none empty. Blocks keep their order.
+	// With no labels, each mapped dimension takes a leading axis and is numbered from "0".
 	Labels []string `protobuf:"bytes,7,rep,name=labels,proto3" json:"labels,omitempty"`
 	// A view into `data`: where its first element is, and the step along each axis (default:
 	// row-major). With neither, `data` must hold exactly the shape. Requests only, not on streams.
@@ -1038,13 +1131,18 @@ func (x *DecodeStreamResponse) GetLabels() []string {
 	return nil
 }
 
-// Why one item of a batch failed: what its own call would have returned.
+// Why one row, or one item of a batch, failed: what its own call would have returned.
 type ItemError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A gRPC status code.
-	Code          int32  `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
-	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Code    int32  `protobuf:"varint,1,opt,name=code,proto3" json:"code,omitempty"`
+	Reason  string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// The ways out, best first, for a client to put in its own words. A call's own error has them
+	// in the metadata of its ErrorInfo, as "remedies", joined by commas.
+	Remedies []string `protobuf:"bytes,4,rep,name=remedies,proto3" json:"remedies,omitempty"`
+	// With `remedies`: the message without its advice. In an ErrorInfo it is "problem".
+	Problem       string `protobuf:"bytes,5,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1100,6 +1198,398 @@ func (x *ItemError) GetMessage() string {
 	return ""
 }
 
+func (x *ItemError) GetRemedies() []string {
+	if x != nil {
+		return x.Remedies
+	}
+	return nil
+}
+
+func (x *ItemError) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+type RowError struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counted from 0 in this request.
+	Row           uint32     `protobuf:"varint,1,opt,name=row,proto3" json:"row,omitempty"`
+	Error         *ItemError `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RowError) Reset() {
+	*x = RowError{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RowError) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RowError) ProtoMessage() {}
+
+func (x *RowError) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RowError.ProtoReflect.Descriptor instead.
+func (*RowError) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *RowError) GetRow() uint32 {
+	if x != nil {
+		return x.Row
+	}
+	return 0
+}
+
+func (x *RowError) GetError() *ItemError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+// A fault in the header, or lengths that disagree with their buffer, fail the whole call.
+type EncodeRowsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What all rows share, with no elements, labels or view. Its `shape` is that of one row, but
+	// without axis 0 where `block_counts` gives that. It may be left out where `type` gives it.
+	Header   *EncodeRequest `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	RowCount uint32         `protobuf:"varint,2,opt,name=row_count,json=rowCount,proto3" json:"row_count,omitempty"`
+	// The elements of all rows, one row after the other.
+	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// With mapped dimensions: axis 0 of each row.
+	BlockCounts []uint32 `protobuf:"varint,4,rep,packed,name=block_counts,json=blockCounts,proto3" json:"block_counts,omitempty"`
+	// The labels of all rows, in the order of Tensor.labels: their UTF-8 with nothing between,
+	// and each one's length in bytes. With no labels at all, each row's blocks are numbered.
+	LabelText    []byte   `protobuf:"bytes,5,opt,name=label_text,json=labelText,proto3" json:"label_text,omitempty"`
+	LabelLengths []uint32 `protobuf:"varint,6,rep,packed,name=label_lengths,json=labelLengths,proto3" json:"label_lengths,omitempty"`
+	// In place of those two, for labels that are numbers, such as a sparse matrix's columns.
+	LabelNumbers  []uint32 `protobuf:"varint,7,rep,packed,name=label_numbers,json=labelNumbers,proto3" json:"label_numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EncodeRowsRequest) Reset() {
+	*x = EncodeRowsRequest{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EncodeRowsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EncodeRowsRequest) ProtoMessage() {}
+
+func (x *EncodeRowsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EncodeRowsRequest.ProtoReflect.Descriptor instead.
+func (*EncodeRowsRequest) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *EncodeRowsRequest) GetHeader() *EncodeRequest {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *EncodeRowsRequest) GetRowCount() uint32 {
+	if x != nil {
+		return x.RowCount
+	}
+	return 0
+}
+
+func (x *EncodeRowsRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *EncodeRowsRequest) GetBlockCounts() []uint32 {
+	if x != nil {
+		return x.BlockCounts
+	}
+	return nil
+}
+
+func (x *EncodeRowsRequest) GetLabelText() []byte {
+	if x != nil {
+		return x.LabelText
+	}
+	return nil
+}
+
+func (x *EncodeRowsRequest) GetLabelLengths() []uint32 {
+	if x != nil {
+		return x.LabelLengths
+	}
+	return nil
+}
+
+func (x *EncodeRowsRequest) GetLabelNumbers() []uint32 {
+	if x != nil {
+		return x.LabelNumbers
+	}
+	return nil
+}
+
+type EncodeRowsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The encoded rows with nothing between, in any format. Text is UTF-8.
+	Data []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// Each row's length in bytes; 0 for one that failed.
+	Lengths []uint32 `protobuf:"varint,2,rep,packed,name=lengths,proto3" json:"lengths,omitempty"`
+	// In the order of their rows.
+	Errors []*RowError `protobuf:"bytes,3,rep,name=errors,proto3" json:"errors,omitempty"`
+	// The type of all rows; empty if none succeeded.
+	Type          string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EncodeRowsResponse) Reset() {
+	*x = EncodeRowsResponse{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EncodeRowsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EncodeRowsResponse) ProtoMessage() {}
+
+func (x *EncodeRowsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EncodeRowsResponse.ProtoReflect.Descriptor instead.
+func (*EncodeRowsResponse) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *EncodeRowsResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *EncodeRowsResponse) GetLengths() []uint32 {
+	if x != nil {
+		return x.Lengths
+	}
+	return nil
+}
+
+func (x *EncodeRowsResponse) GetErrors() []*RowError {
+	if x != nil {
+		return x.Errors
+	}
+	return nil
+}
+
+func (x *EncodeRowsResponse) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+type DecodeRowsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What all rows share, without `encoded`, `text` and `as_values`.
+	Header *DecodeRequest `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	// The encoded rows with nothing between, and each one's length in bytes.
+	Data          []byte   `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	Lengths       []uint32 `protobuf:"varint,3,rep,packed,name=lengths,proto3" json:"lengths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DecodeRowsRequest) Reset() {
+	*x = DecodeRowsRequest{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecodeRowsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecodeRowsRequest) ProtoMessage() {}
+
+func (x *DecodeRowsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecodeRowsRequest.ProtoReflect.Descriptor instead.
+func (*DecodeRowsRequest) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DecodeRowsRequest) GetHeader() *DecodeRequest {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *DecodeRowsRequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *DecodeRowsRequest) GetLengths() []uint32 {
+	if x != nil {
+		return x.Lengths
+	}
+	return nil
+}
+
+type DecodeRowsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What all rows share, with no elements or labels; absent if no row succeeded. Its `shape` has
+	// the indexed axes only. The first good row settles what the request's `type` leaves open, and
+	// a later row of another type fails with TYPE_MISMATCH.
+	Header *DecodeResponse `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	// The elements of all rows that succeeded, one row after the other.
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// With mapped dimensions: the number of blocks in each row; 0 for one that failed.
+	BlockCounts []uint32 `protobuf:"varint,3,rep,packed,name=block_counts,json=blockCounts,proto3" json:"block_counts,omitempty"`
+	// As in EncodeRowsRequest.
+	LabelText    []byte   `protobuf:"bytes,4,opt,name=label_text,json=labelText,proto3" json:"label_text,omitempty"`
+	LabelLengths []uint32 `protobuf:"varint,5,rep,packed,name=label_lengths,json=labelLengths,proto3" json:"label_lengths,omitempty"`
+	// In the order of their rows.
+	Errors        []*RowError `protobuf:"bytes,6,rep,name=errors,proto3" json:"errors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DecodeRowsResponse) Reset() {
+	*x = DecodeRowsResponse{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DecodeRowsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DecodeRowsResponse) ProtoMessage() {}
+
+func (x *DecodeRowsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DecodeRowsResponse.ProtoReflect.Descriptor instead.
+func (*DecodeRowsResponse) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DecodeRowsResponse) GetHeader() *DecodeResponse {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *DecodeRowsResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *DecodeRowsResponse) GetBlockCounts() []uint32 {
+	if x != nil {
+		return x.BlockCounts
+	}
+	return nil
+}
+
+func (x *DecodeRowsResponse) GetLabelText() []byte {
+	if x != nil {
+		return x.LabelText
+	}
+	return nil
+}
+
+func (x *DecodeRowsResponse) GetLabelLengths() []uint32 {
+	if x != nil {
+		return x.LabelLengths
+	}
+	return nil
+}
+
+func (x *DecodeRowsResponse) GetErrors() []*RowError {
+	if x != nil {
+		return x.Errors
+	}
+	return nil
+}
+
 type EncodeBatchRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Requests      []*EncodeRequest       `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
@@ -1109,7 +1599,7 @@ type EncodeBatchRequest struct {
 
 func (x *EncodeBatchRequest) Reset() {
 	*x = EncodeBatchRequest{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[11]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1121,7 +1611,7 @@ func (x *EncodeBatchRequest) String() string {
 func (*EncodeBatchRequest) ProtoMessage() {}
 
 func (x *EncodeBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[11]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1134,7 +1624,7 @@ func (x *EncodeBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EncodeBatchRequest.ProtoReflect.Descriptor instead.
 func (*EncodeBatchRequest) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{11}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *EncodeBatchRequest) GetRequests() []*EncodeRequest {
@@ -1153,7 +1643,7 @@ type EncodeBatchResponse struct {
 
 func (x *EncodeBatchResponse) Reset() {
 	*x = EncodeBatchResponse{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[12]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1655,7 @@ func (x *EncodeBatchResponse) String() string {
 func (*EncodeBatchResponse) ProtoMessage() {}
 
 func (x *EncodeBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[12]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1668,7 @@ func (x *EncodeBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EncodeBatchResponse.ProtoReflect.Descriptor instead.
 func (*EncodeBatchResponse) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{12}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *EncodeBatchResponse) GetResults() []*EncodeBatchResponse_Result {
@@ -1197,7 +1687,7 @@ type DecodeBatchRequest struct {
 
 func (x *DecodeBatchRequest) Reset() {
 	*x = DecodeBatchRequest{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[13]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1699,7 @@ func (x *DecodeBatchRequest) String() string {
 func (*DecodeBatchRequest) ProtoMessage() {}
 
 func (x *DecodeBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[13]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1712,7 @@ func (x *DecodeBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecodeBatchRequest.ProtoReflect.Descriptor instead.
 func (*DecodeBatchRequest) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{13}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DecodeBatchRequest) GetRequests() []*DecodeRequest {
@@ -1241,7 +1731,7 @@ type DecodeBatchResponse struct {
 
 func (x *DecodeBatchResponse) Reset() {
 	*x = DecodeBatchResponse{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[14]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1743,7 @@ func (x *DecodeBatchResponse) String() string {
 func (*DecodeBatchResponse) ProtoMessage() {}
 
 func (x *DecodeBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[14]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1756,7 @@ func (x *DecodeBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecodeBatchResponse.ProtoReflect.Descriptor instead.
 func (*DecodeBatchResponse) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{14}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DecodeBatchResponse) GetResults() []*DecodeBatchResponse_Result {
@@ -1285,15 +1775,18 @@ type ConvertRequest struct {
 	Type     string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
 	ToFormat Format `protobuf:"varint,5,opt,name=to_format,json=toFormat,proto3,enum=tensorwire.v1.Format" json:"to_format,omitempty"`
 	// Default: unchanged.
-	ToCellType    CellType    `protobuf:"varint,6,opt,name=to_cell_type,json=toCellType,proto3,enum=tensorwire.v1.CellType" json:"to_cell_type,omitempty"`
-	Conversion    *Conversion `protobuf:"bytes,7,opt,name=conversion,proto3" json:"conversion,omitempty"`
+	ToCellType CellType    `protobuf:"varint,6,opt,name=to_cell_type,json=toCellType,proto3,enum=tensorwire.v1.CellType" json:"to_cell_type,omitempty"`
+	Conversion *Conversion `protobuf:"bytes,7,opt,name=conversion,proto3" json:"conversion,omitempty"`
+	// As in EncodeRequest, along the last indexed dimension that `type` names, or else the last
+	// in sorted order. `type` is still the source's, with the size before packing.
+	PackBits      bool `protobuf:"varint,8,opt,name=pack_bits,json=packBits,proto3" json:"pack_bits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConvertRequest) Reset() {
 	*x = ConvertRequest{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[15]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1798,7 @@ func (x *ConvertRequest) String() string {
 func (*ConvertRequest) ProtoMessage() {}
 
 func (x *ConvertRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[15]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1811,7 @@ func (x *ConvertRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConvertRequest.ProtoReflect.Descriptor instead.
 func (*ConvertRequest) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{15}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ConvertRequest) GetEncoded() []byte {
@@ -1370,6 +1863,13 @@ func (x *ConvertRequest) GetConversion() *Conversion {
 	return nil
 }
 
+func (x *ConvertRequest) GetPackBits() bool {
+	if x != nil {
+		return x.PackBits
+	}
+	return false
+}
+
 type ConvertResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Encoded       []byte                 `protobuf:"bytes,1,opt,name=encoded,proto3" json:"encoded,omitempty"`
@@ -1381,7 +1881,7 @@ type ConvertResponse struct {
 
 func (x *ConvertResponse) Reset() {
 	*x = ConvertResponse{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[16]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1393,7 +1893,7 @@ func (x *ConvertResponse) String() string {
 func (*ConvertResponse) ProtoMessage() {}
 
 func (x *ConvertResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[16]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1406,7 +1906,7 @@ func (x *ConvertResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConvertResponse.ProtoReflect.Descriptor instead.
 func (*ConvertResponse) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{16}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ConvertResponse) GetEncoded() []byte {
@@ -1430,6 +1930,121 @@ func (x *ConvertResponse) GetType() string {
 	return ""
 }
 
+type ConvertStreamRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message only, without `encoded` and `text`.
+	Header *ConvertRequest `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
+	// The next part of the encoded tensor, cut anywhere.
+	Chunk         []byte `protobuf:"bytes,2,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConvertStreamRequest) Reset() {
+	*x = ConvertStreamRequest{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConvertStreamRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConvertStreamRequest) ProtoMessage() {}
+
+func (x *ConvertStreamRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConvertStreamRequest.ProtoReflect.Descriptor instead.
+func (*ConvertStreamRequest) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ConvertStreamRequest) GetHeader() *ConvertRequest {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+func (x *ConvertStreamRequest) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
+type ConvertStreamResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in EncodeStreamResponse.
+	Type          string  `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	TotalBytes    *uint64 `protobuf:"varint,2,opt,name=total_bytes,json=totalBytes,proto3,oneof" json:"total_bytes,omitempty"`
+	Chunk         []byte  `protobuf:"bytes,3,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConvertStreamResponse) Reset() {
+	*x = ConvertStreamResponse{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConvertStreamResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConvertStreamResponse) ProtoMessage() {}
+
+func (x *ConvertStreamResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConvertStreamResponse.ProtoReflect.Descriptor instead.
+func (*ConvertStreamResponse) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ConvertStreamResponse) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *ConvertStreamResponse) GetTotalBytes() uint64 {
+	if x != nil && x.TotalBytes != nil {
+		return *x.TotalBytes
+	}
+	return 0
+}
+
+func (x *ConvertStreamResponse) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
 type InspectRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next part of the encoded tensor, cut anywhere.
@@ -1443,7 +2058,7 @@ type InspectRequest struct {
 
 func (x *InspectRequest) Reset() {
 	*x = InspectRequest{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[17]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +2070,7 @@ func (x *InspectRequest) String() string {
 func (*InspectRequest) ProtoMessage() {}
 
 func (x *InspectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[17]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +2083,7 @@ func (x *InspectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectRequest.ProtoReflect.Descriptor instead.
 func (*InspectRequest) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{17}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *InspectRequest) GetChunk() []byte {
@@ -1513,7 +2128,7 @@ type InspectResponse struct {
 
 func (x *InspectResponse) Reset() {
 	*x = InspectResponse{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[18]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1525,7 +2140,7 @@ func (x *InspectResponse) String() string {
 func (*InspectResponse) ProtoMessage() {}
 
 func (x *InspectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[18]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1538,7 +2153,7 @@ func (x *InspectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InspectResponse.ProtoReflect.Descriptor instead.
 func (*InspectResponse) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{18}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *InspectResponse) GetType() string {
@@ -1624,7 +2239,7 @@ type EncodeBatchResponse_Result struct {
 
 func (x *EncodeBatchResponse_Result) Reset() {
 	*x = EncodeBatchResponse_Result{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[19]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +2251,7 @@ func (x *EncodeBatchResponse_Result) String() string {
 func (*EncodeBatchResponse_Result) ProtoMessage() {}
 
 func (x *EncodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[19]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +2264,7 @@ func (x *EncodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EncodeBatchResponse_Result.ProtoReflect.Descriptor instead.
 func (*EncodeBatchResponse_Result) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{12, 0}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{17, 0}
 }
 
 func (x *EncodeBatchResponse_Result) GetOutcome() isEncodeBatchResponse_Result_Outcome {
@@ -1706,7 +2321,7 @@ type DecodeBatchResponse_Result struct {
 
 func (x *DecodeBatchResponse_Result) Reset() {
 	*x = DecodeBatchResponse_Result{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[20]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1718,7 +2333,7 @@ func (x *DecodeBatchResponse_Result) String() string {
 func (*DecodeBatchResponse_Result) ProtoMessage() {}
 
 func (x *DecodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[20]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1731,7 +2346,7 @@ func (x *DecodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecodeBatchResponse_Result.ProtoReflect.Descriptor instead.
 func (*DecodeBatchResponse_Result) Descriptor() ([]byte, []int) {
-	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{14, 0}
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{19, 0}
 }
 
 func (x *DecodeBatchResponse_Result) GetOutcome() isDecodeBatchResponse_Result_Outcome {
@@ -1779,13 +2394,18 @@ var File_tensorwire_v1_codec_proto protoreflect.FileDescriptor
 
 const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\n" +
-	"\x19tensorwire/v1/codec.proto\x12\rtensorwire.v1\"\xae\x01\n" +
+	"\x19tensorwire/v1/codec.proto\x12\rtensorwire.v1\"\xc3\x02\n" +
 	"\n" +
 	"Conversion\x123\n" +
 	"\brounding\x18\x01 \x01(\x0e2\x17.tensorwire.v1.RoundingR\brounding\x12\x1a\n" +
 	"\bsaturate\x18\x02 \x01(\bR\bsaturate\x12\x19\n" +
 	"\x05scale\x18\x03 \x01(\x01H\x00R\x05scale\x88\x01\x01\x12*\n" +
-	"\x11reject_non_finite\x18\x04 \x01(\bR\x0frejectNonFiniteB\b\n" +
+	"\x11reject_non_finite\x18\x04 \x01(\bR\x0frejectNonFinite\x12 \n" +
+	"\vreinterpret\x18\x05 \x01(\bR\vreinterpret\x12\x1a\n" +
+	"\btruncate\x18\x06 \x01(\bR\btruncate\x126\n" +
+	"\tnormalize\x18\a \x01(\x0e2\x18.tensorwire.v1.NormalizeR\tnormalize\x12\x1d\n" +
+	"\n" +
+	"drop_zeros\x18\b \x01(\bR\tdropZerosB\b\n" +
 	"\x06_scale\"\xc1\x02\n" +
 	"\x06Tensor\x12\x14\n" +
 	"\x05shape\x18\x01 \x03(\rR\x05shape\x12=\n" +
@@ -1843,11 +2463,42 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\x14DecodeStreamResponse\x125\n" +
 	"\x06header\x18\x01 \x01(\v2\x1d.tensorwire.v1.DecodeResponseR\x06header\x12\x14\n" +
 	"\x05chunk\x18\x02 \x01(\fR\x05chunk\x12\x16\n" +
-	"\x06labels\x18\x03 \x03(\tR\x06labels\"Q\n" +
+	"\x06labels\x18\x03 \x03(\tR\x06labels\"\x87\x01\n" +
 	"\tItemError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"N\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1a\n" +
+	"\bremedies\x18\x04 \x03(\tR\bremedies\x12\x18\n" +
+	"\aproblem\x18\x05 \x01(\tR\aproblem\"L\n" +
+	"\bRowError\x12\x10\n" +
+	"\x03row\x18\x01 \x01(\rR\x03row\x12.\n" +
+	"\x05error\x18\x02 \x01(\v2\x18.tensorwire.v1.ItemErrorR\x05error\"\x86\x02\n" +
+	"\x11EncodeRowsRequest\x124\n" +
+	"\x06header\x18\x01 \x01(\v2\x1c.tensorwire.v1.EncodeRequestR\x06header\x12\x1b\n" +
+	"\trow_count\x18\x02 \x01(\rR\browCount\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12!\n" +
+	"\fblock_counts\x18\x04 \x03(\rR\vblockCounts\x12\x1d\n" +
+	"\n" +
+	"label_text\x18\x05 \x01(\fR\tlabelText\x12#\n" +
+	"\rlabel_lengths\x18\x06 \x03(\rR\flabelLengths\x12#\n" +
+	"\rlabel_numbers\x18\a \x03(\rR\flabelNumbers\"\x87\x01\n" +
+	"\x12EncodeRowsResponse\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x18\n" +
+	"\alengths\x18\x02 \x03(\rR\alengths\x12/\n" +
+	"\x06errors\x18\x03 \x03(\v2\x17.tensorwire.v1.RowErrorR\x06errors\x12\x12\n" +
+	"\x04type\x18\x04 \x01(\tR\x04type\"w\n" +
+	"\x11DecodeRowsRequest\x124\n" +
+	"\x06header\x18\x01 \x01(\v2\x1c.tensorwire.v1.DecodeRequestR\x06header\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
+	"\alengths\x18\x03 \x03(\rR\alengths\"\xf7\x01\n" +
+	"\x12DecodeRowsResponse\x125\n" +
+	"\x06header\x18\x01 \x01(\v2\x1d.tensorwire.v1.DecodeResponseR\x06header\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12!\n" +
+	"\fblock_counts\x18\x03 \x03(\rR\vblockCounts\x12\x1d\n" +
+	"\n" +
+	"label_text\x18\x04 \x01(\fR\tlabelText\x12#\n" +
+	"\rlabel_lengths\x18\x05 \x03(\rR\flabelLengths\x12/\n" +
+	"\x06errors\x18\x06 \x03(\v2\x17.tensorwire.v1.RowErrorR\x06errors\"N\n" +
 	"\x12EncodeBatchRequest\x128\n" +
 	"\brequests\x18\x01 \x03(\v2\x1c.tensorwire.v1.EncodeRequestR\brequests\"\xdf\x01\n" +
 	"\x13EncodeBatchResponse\x12C\n" +
@@ -1863,7 +2514,7 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\x06Result\x12;\n" +
 	"\bresponse\x18\x01 \x01(\v2\x1d.tensorwire.v1.DecodeResponseH\x00R\bresponse\x120\n" +
 	"\x05error\x18\x02 \x01(\v2\x18.tensorwire.v1.ItemErrorH\x00R\x05errorB\t\n" +
-	"\aoutcome\"\xab\x02\n" +
+	"\aoutcome\"\xc8\x02\n" +
 	"\x0eConvertRequest\x12\x18\n" +
 	"\aencoded\x18\x01 \x01(\fR\aencoded\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12-\n" +
@@ -1874,11 +2525,21 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"toCellType\x129\n" +
 	"\n" +
 	"conversion\x18\a \x01(\v2\x19.tensorwire.v1.ConversionR\n" +
-	"conversion\"S\n" +
+	"conversion\x12\x1b\n" +
+	"\tpack_bits\x18\b \x01(\bR\bpackBits\"S\n" +
 	"\x0fConvertResponse\x12\x18\n" +
 	"\aencoded\x18\x01 \x01(\fR\aencoded\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x12\x12\n" +
-	"\x04type\x18\x03 \x01(\tR\x04type\"i\n" +
+	"\x04type\x18\x03 \x01(\tR\x04type\"c\n" +
+	"\x14ConvertStreamRequest\x125\n" +
+	"\x06header\x18\x01 \x01(\v2\x1d.tensorwire.v1.ConvertRequestR\x06header\x12\x14\n" +
+	"\x05chunk\x18\x02 \x01(\fR\x05chunk\"w\n" +
+	"\x15ConvertStreamResponse\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12$\n" +
+	"\vtotal_bytes\x18\x02 \x01(\x04H\x00R\n" +
+	"totalBytes\x88\x01\x01\x12\x14\n" +
+	"\x05chunk\x18\x03 \x01(\fR\x05chunkB\x0e\n" +
+	"\f_total_bytes\"i\n" +
 	"\x0eInspectRequest\x12\x14\n" +
 	"\x05chunk\x18\x01 \x01(\fR\x05chunk\x12-\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x15.tensorwire.v1.FormatR\x06format\x12\x12\n" +
@@ -1936,15 +2597,24 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\x14ROUNDING_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROUNDING_NEAREST_EVEN\x10\x01\x12\x18\n" +
 	"\x14ROUNDING_TOWARD_ZERO\x10\x02\x12\x12\n" +
-	"\x0eROUNDING_EXACT\x10\x032\x98\x05\n" +
+	"\x0eROUNDING_EXACT\x10\x03*K\n" +
+	"\tNormalize\x12\x19\n" +
+	"\x15NORMALIZE_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fNORMALIZE_L2\x10\x01\x12\x11\n" +
+	"\rNORMALIZE_MAX\x10\x022\x9e\a\n" +
 	"\fCodecService\x12E\n" +
 	"\x06Encode\x12\x1c.tensorwire.v1.EncodeRequest\x1a\x1d.tensorwire.v1.EncodeResponse\x12E\n" +
 	"\x06Decode\x12\x1c.tensorwire.v1.DecodeRequest\x1a\x1d.tensorwire.v1.DecodeResponse\x12[\n" +
 	"\fEncodeStream\x12\".tensorwire.v1.EncodeStreamRequest\x1a#.tensorwire.v1.EncodeStreamResponse(\x010\x01\x12[\n" +
-	"\fDecodeStream\x12\".tensorwire.v1.DecodeStreamRequest\x1a#.tensorwire.v1.DecodeStreamResponse(\x010\x01\x12T\n" +
+	"\fDecodeStream\x12\".tensorwire.v1.DecodeStreamRequest\x1a#.tensorwire.v1.DecodeStreamResponse(\x010\x01\x12Q\n" +
+	"\n" +
+	"EncodeRows\x12 .tensorwire.v1.EncodeRowsRequest\x1a!.tensorwire.v1.EncodeRowsResponse\x12Q\n" +
+	"\n" +
+	"DecodeRows\x12 .tensorwire.v1.DecodeRowsRequest\x1a!.tensorwire.v1.DecodeRowsResponse\x12T\n" +
 	"\vEncodeBatch\x12!.tensorwire.v1.EncodeBatchRequest\x1a\".tensorwire.v1.EncodeBatchResponse\x12T\n" +
 	"\vDecodeBatch\x12!.tensorwire.v1.DecodeBatchRequest\x1a\".tensorwire.v1.DecodeBatchResponse\x12H\n" +
-	"\aConvert\x12\x1d.tensorwire.v1.ConvertRequest\x1a\x1e.tensorwire.v1.ConvertResponse\x12J\n" +
+	"\aConvert\x12\x1d.tensorwire.v1.ConvertRequest\x1a\x1e.tensorwire.v1.ConvertResponse\x12^\n" +
+	"\rConvertStream\x12#.tensorwire.v1.ConvertStreamRequest\x1a$.tensorwire.v1.ConvertStreamResponse(\x010\x01\x12J\n" +
 	"\aInspect\x12\x1d.tensorwire.v1.InspectRequest\x1a\x1e.tensorwire.v1.InspectResponse(\x01B\x1d\n" +
 	"\rtensorwire.v1B\n" +
 	"CodecProtoP\x01b\x06proto3"
@@ -1961,84 +2631,106 @@ func file_tensorwire_v1_codec_proto_rawDescGZIP() []byte {
 	return file_tensorwire_v1_codec_proto_rawDescData
 }
 
-var file_tensorwire_v1_codec_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_tensorwire_v1_codec_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_tensorwire_v1_codec_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_tensorwire_v1_codec_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_tensorwire_v1_codec_proto_goTypes = []any{
 	(CellType)(0),                      // 0: tensorwire.v1.CellType
 	(ElementType)(0),                   // 1: tensorwire.v1.ElementType
 	(Format)(0),                        // 2: tensorwire.v1.Format
 	(Rounding)(0),                      // 3: tensorwire.v1.Rounding
-	(*Conversion)(nil),                 // 4: tensorwire.v1.Conversion
-	(*Tensor)(nil),                     // 5: tensorwire.v1.Tensor
-	(*EncodeRequest)(nil),              // 6: tensorwire.v1.EncodeRequest
-	(*EncodeResponse)(nil),             // 7: tensorwire.v1.EncodeResponse
-	(*DecodeRequest)(nil),              // 8: tensorwire.v1.DecodeRequest
-	(*DecodeResponse)(nil),             // 9: tensorwire.v1.DecodeResponse
-	(*EncodeStreamRequest)(nil),        // 10: tensorwire.v1.EncodeStreamRequest
-	(*EncodeStreamResponse)(nil),       // 11: tensorwire.v1.EncodeStreamResponse
-	(*DecodeStreamRequest)(nil),        // 12: tensorwire.v1.DecodeStreamRequest
-	(*DecodeStreamResponse)(nil),       // 13: tensorwire.v1.DecodeStreamResponse
-	(*ItemError)(nil),                  // 14: tensorwire.v1.ItemError
-	(*EncodeBatchRequest)(nil),         // 15: tensorwire.v1.EncodeBatchRequest
-	(*EncodeBatchResponse)(nil),        // 16: tensorwire.v1.EncodeBatchResponse
-	(*DecodeBatchRequest)(nil),         // 17: tensorwire.v1.DecodeBatchRequest
-	(*DecodeBatchResponse)(nil),        // 18: tensorwire.v1.DecodeBatchResponse
-	(*ConvertRequest)(nil),             // 19: tensorwire.v1.ConvertRequest
-	(*ConvertResponse)(nil),            // 20: tensorwire.v1.ConvertResponse
-	(*InspectRequest)(nil),             // 21: tensorwire.v1.InspectRequest
-	(*InspectResponse)(nil),            // 22: tensorwire.v1.InspectResponse
-	(*EncodeBatchResponse_Result)(nil), // 23: tensorwire.v1.EncodeBatchResponse.Result
-	(*DecodeBatchResponse_Result)(nil), // 24: tensorwire.v1.DecodeBatchResponse.Result
+	(Normalize)(0),                     // 4: tensorwire.v1.Normalize
+	(*Conversion)(nil),                 // 5: tensorwire.v1.Conversion
+	(*Tensor)(nil),                     // 6: tensorwire.v1.Tensor
+	(*EncodeRequest)(nil),              // 7: tensorwire.v1.EncodeRequest
+	(*EncodeResponse)(nil),             // 8: tensorwire.v1.EncodeResponse
+	(*DecodeRequest)(nil),              // 9: tensorwire.v1.DecodeRequest
+	(*DecodeResponse)(nil),             // 10: tensorwire.v1.DecodeResponse
+	(*EncodeStreamRequest)(nil),        // 11: tensorwire.v1.EncodeStreamRequest
+	(*EncodeStreamResponse)(nil),       // 12: tensorwire.v1.EncodeStreamResponse
+	(*DecodeStreamRequest)(nil),        // 13: tensorwire.v1.DecodeStreamRequest
+	(*DecodeStreamResponse)(nil),       // 14: tensorwire.v1.DecodeStreamResponse
+	(*ItemError)(nil),                  // 15: tensorwire.v1.ItemError
+	(*RowError)(nil),                   // 16: tensorwire.v1.RowError
+	(*EncodeRowsRequest)(nil),          // 17: tensorwire.v1.EncodeRowsRequest
+	(*EncodeRowsResponse)(nil),         // 18: tensorwire.v1.EncodeRowsResponse
+	(*DecodeRowsRequest)(nil),          // 19: tensorwire.v1.DecodeRowsRequest
+	(*DecodeRowsResponse)(nil),         // 20: tensorwire.v1.DecodeRowsResponse
+	(*EncodeBatchRequest)(nil),         // 21: tensorwire.v1.EncodeBatchRequest
+	(*EncodeBatchResponse)(nil),        // 22: tensorwire.v1.EncodeBatchResponse
+	(*DecodeBatchRequest)(nil),         // 23: tensorwire.v1.DecodeBatchRequest
+	(*DecodeBatchResponse)(nil),        // 24: tensorwire.v1.DecodeBatchResponse
+	(*ConvertRequest)(nil),             // 25: tensorwire.v1.ConvertRequest
+	(*ConvertResponse)(nil),            // 26: tensorwire.v1.ConvertResponse
+	(*ConvertStreamRequest)(nil),       // 27: tensorwire.v1.ConvertStreamRequest
+	(*ConvertStreamResponse)(nil),      // 28: tensorwire.v1.ConvertStreamResponse
+	(*InspectRequest)(nil),             // 29: tensorwire.v1.InspectRequest
+	(*InspectResponse)(nil),            // 30: tensorwire.v1.InspectResponse
+	(*EncodeBatchResponse_Result)(nil), // 31: tensorwire.v1.EncodeBatchResponse.Result
+	(*DecodeBatchResponse_Result)(nil), // 32: tensorwire.v1.DecodeBatchResponse.Result
 }
 var file_tensorwire_v1_codec_proto_depIdxs = []int32{
 	3,  // 0: tensorwire.v1.Conversion.rounding:type_name -> tensorwire.v1.Rounding
-	1,  // 1: tensorwire.v1.Tensor.element_type:type_name -> tensorwire.v1.ElementType
-	5,  // 2: tensorwire.v1.EncodeRequest.tensor:type_name -> tensorwire.v1.Tensor
-	0,  // 3: tensorwire.v1.EncodeRequest.cell_type:type_name -> tensorwire.v1.CellType
-	2,  // 4: tensorwire.v1.EncodeRequest.format:type_name -> tensorwire.v1.Format
-	4,  // 5: tensorwire.v1.EncodeRequest.conversion:type_name -> tensorwire.v1.Conversion
-	2,  // 6: tensorwire.v1.DecodeRequest.format:type_name -> tensorwire.v1.Format
-	1,  // 7: tensorwire.v1.DecodeRequest.element_type:type_name -> tensorwire.v1.ElementType
-	4,  // 8: tensorwire.v1.DecodeRequest.conversion:type_name -> tensorwire.v1.Conversion
-	5,  // 9: tensorwire.v1.DecodeResponse.tensor:type_name -> tensorwire.v1.Tensor
-	0,  // 10: tensorwire.v1.DecodeResponse.cell_type:type_name -> tensorwire.v1.CellType
-	6,  // 11: tensorwire.v1.EncodeStreamRequest.header:type_name -> tensorwire.v1.EncodeRequest
-	8,  // 12: tensorwire.v1.DecodeStreamRequest.header:type_name -> tensorwire.v1.DecodeRequest
-	9,  // 13: tensorwire.v1.DecodeStreamResponse.header:type_name -> tensorwire.v1.DecodeResponse
-	6,  // 14: tensorwire.v1.EncodeBatchRequest.requests:type_name -> tensorwire.v1.EncodeRequest
-	23, // 15: tensorwire.v1.EncodeBatchResponse.results:type_name -> tensorwire.v1.EncodeBatchResponse.Result
-	8,  // 16: tensorwire.v1.DecodeBatchRequest.requests:type_name -> tensorwire.v1.DecodeRequest
-	24, // 17: tensorwire.v1.DecodeBatchResponse.results:type_name -> tensorwire.v1.DecodeBatchResponse.Result
-	2,  // 18: tensorwire.v1.ConvertRequest.format:type_name -> tensorwire.v1.Format
-	2,  // 19: tensorwire.v1.ConvertRequest.to_format:type_name -> tensorwire.v1.Format
-	0,  // 20: tensorwire.v1.ConvertRequest.to_cell_type:type_name -> tensorwire.v1.CellType
-	4,  // 21: tensorwire.v1.ConvertRequest.conversion:type_name -> tensorwire.v1.Conversion
-	2,  // 22: tensorwire.v1.InspectRequest.format:type_name -> tensorwire.v1.Format
-	7,  // 23: tensorwire.v1.EncodeBatchResponse.Result.response:type_name -> tensorwire.v1.EncodeResponse
-	14, // 24: tensorwire.v1.EncodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
-	9,  // 25: tensorwire.v1.DecodeBatchResponse.Result.response:type_name -> tensorwire.v1.DecodeResponse
-	14, // 26: tensorwire.v1.DecodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
-	6,  // 27: tensorwire.v1.CodecService.Encode:input_type -> tensorwire.v1.EncodeRequest
-	8,  // 28: tensorwire.v1.CodecService.Decode:input_type -> tensorwire.v1.DecodeRequest
-	10, // 29: tensorwire.v1.CodecService.EncodeStream:input_type -> tensorwire.v1.EncodeStreamRequest
-	12, // 30: tensorwire.v1.CodecService.DecodeStream:input_type -> tensorwire.v1.DecodeStreamRequest
-	15, // 31: tensorwire.v1.CodecService.EncodeBatch:input_type -> tensorwire.v1.EncodeBatchRequest
-	17, // 32: tensorwire.v1.CodecService.DecodeBatch:input_type -> tensorwire.v1.DecodeBatchRequest
-	19, // 33: tensorwire.v1.CodecService.Convert:input_type -> tensorwire.v1.ConvertRequest
-	21, // 34: tensorwire.v1.CodecService.Inspect:input_type -> tensorwire.v1.InspectRequest
-	7,  // 35: tensorwire.v1.CodecService.Encode:output_type -> tensorwire.v1.EncodeResponse
-	9,  // 36: tensorwire.v1.CodecService.Decode:output_type -> tensorwire.v1.DecodeResponse
-	11, // 37: tensorwire.v1.CodecService.EncodeStream:output_type -> tensorwire.v1.EncodeStreamResponse
-	13, // 38: tensorwire.v1.CodecService.DecodeStream:output_type -> tensorwire.v1.DecodeStreamResponse
-	16, // 39: tensorwire.v1.CodecService.EncodeBatch:output_type -> tensorwire.v1.EncodeBatchResponse
-	18, // 40: tensorwire.v1.CodecService.DecodeBatch:output_type -> tensorwire.v1.DecodeBatchResponse
-	20, // 41: tensorwire.v1.CodecService.Convert:output_type -> tensorwire.v1.ConvertResponse
-	22, // 42: tensorwire.v1.CodecService.Inspect:output_type -> tensorwire.v1.InspectResponse
-	35, // [35:43] is the sub-list for method output_type
-	27, // [27:35] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	4,  // 1: tensorwire.v1.Conversion.normalize:type_name -> tensorwire.v1.Normalize
+	1,  // 2: tensorwire.v1.Tensor.element_type:type_name -> tensorwire.v1.ElementType
+	6,  // 3: tensorwire.v1.EncodeRequest.tensor:type_name -> tensorwire.v1.Tensor
+	0,  // 4: tensorwire.v1.EncodeRequest.cell_type:type_name -> tensorwire.v1.CellType
+	2,  // 5: tensorwire.v1.EncodeRequest.format:type_name -> tensorwire.v1.Format
+	5,  // 6: tensorwire.v1.EncodeRequest.conversion:type_name -> tensorwire.v1.Conversion
+	2,  // 7: tensorwire.v1.DecodeRequest.format:type_name -> tensorwire.v1.Format
+	1,  // 8: tensorwire.v1.DecodeRequest.element_type:type_name -> tensorwire.v1.ElementType
+	5,  // 9: tensorwire.v1.DecodeRequest.conversion:type_name -> tensorwire.v1.Conversion
+	6,  // 10: tensorwire.v1.DecodeResponse.tensor:type_name -> tensorwire.v1.Tensor
+	0,  // 11: tensorwire.v1.DecodeResponse.cell_type:type_name -> tensorwire.v1.CellType
+	7,  // 12: tensorwire.v1.EncodeStreamRequest.header:type_name -> tensorwire.v1.EncodeRequest
+	9,  // 13: tensorwire.v1.DecodeStreamRequest.header:type_name -> tensorwire.v1.DecodeRequest
+	10, // 14: tensorwire.v1.DecodeStreamResponse.header:type_name -> tensorwire.v1.DecodeResponse
+	15, // 15: tensorwire.v1.RowError.error:type_name -> tensorwire.v1.ItemError
+	7,  // 16: tensorwire.v1.EncodeRowsRequest.header:type_name -> tensorwire.v1.EncodeRequest
+	16, // 17: tensorwire.v1.EncodeRowsResponse.errors:type_name -> tensorwire.v1.RowError
+	9,  // 18: tensorwire.v1.DecodeRowsRequest.header:type_name -> tensorwire.v1.DecodeRequest
+	10, // 19: tensorwire.v1.DecodeRowsResponse.header:type_name -> tensorwire.v1.DecodeResponse
+	16, // 20: tensorwire.v1.DecodeRowsResponse.errors:type_name -> tensorwire.v1.RowError
+	7,  // 21: tensorwire.v1.EncodeBatchRequest.requests:type_name -> tensorwire.v1.EncodeRequest
+	31, // 22: tensorwire.v1.EncodeBatchResponse.results:type_name -> tensorwire.v1.EncodeBatchResponse.Result
+	9,  // 23: tensorwire.v1.DecodeBatchRequest.requests:type_name -> tensorwire.v1.DecodeRequest
+	32, // 24: tensorwire.v1.DecodeBatchResponse.results:type_name -> tensorwire.v1.DecodeBatchResponse.Result
+	2,  // 25: tensorwire.v1.ConvertRequest.format:type_name -> tensorwire.v1.Format
+	2,  // 26: tensorwire.v1.ConvertRequest.to_format:type_name -> tensorwire.v1.Format
+	0,  // 27: tensorwire.v1.ConvertRequest.to_cell_type:type_name -> tensorwire.v1.CellType
+	5,  // 28: tensorwire.v1.ConvertRequest.conversion:type_name -> tensorwire.v1.Conversion
+	25, // 29: tensorwire.v1.ConvertStreamRequest.header:type_name -> tensorwire.v1.ConvertRequest
+	2,  // 30: tensorwire.v1.InspectRequest.format:type_name -> tensorwire.v1.Format
+	8,  // 31: tensorwire.v1.EncodeBatchResponse.Result.response:type_name -> tensorwire.v1.EncodeResponse
+	15, // 32: tensorwire.v1.EncodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
+	10, // 33: tensorwire.v1.DecodeBatchResponse.Result.response:type_name -> tensorwire.v1.DecodeResponse
+	15, // 34: tensorwire.v1.DecodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
+	7,  // 35: tensorwire.v1.CodecService.Encode:input_type -> tensorwire.v1.EncodeRequest
+	9,  // 36: tensorwire.v1.CodecService.Decode:input_type -> tensorwire.v1.DecodeRequest
+	11, // 37: tensorwire.v1.CodecService.EncodeStream:input_type -> tensorwire.v1.EncodeStreamRequest
+	13, // 38: tensorwire.v1.CodecService.DecodeStream:input_type -> tensorwire.v1.DecodeStreamRequest
+	17, // 39: tensorwire.v1.CodecService.EncodeRows:input_type -> tensorwire.v1.EncodeRowsRequest
+	19, // 40: tensorwire.v1.CodecService.DecodeRows:input_type -> tensorwire.v1.DecodeRowsRequest
+	21, // 41: tensorwire.v1.CodecService.EncodeBatch:input_type -> tensorwire.v1.EncodeBatchRequest
+	23, // 42: tensorwire.v1.CodecService.DecodeBatch:input_type -> tensorwire.v1.DecodeBatchRequest
+	25, // 43: tensorwire.v1.CodecService.Convert:input_type -> tensorwire.v1.ConvertRequest
+	27, // 44: tensorwire.v1.CodecService.ConvertStream:input_type -> tensorwire.v1.ConvertStreamRequest
+	29, // 45: tensorwire.v1.CodecService.Inspect:input_type -> tensorwire.v1.InspectRequest
+	8,  // 46: tensorwire.v1.CodecService.Encode:output_type -> tensorwire.v1.EncodeResponse
+	10, // 47: tensorwire.v1.CodecService.Decode:output_type -> tensorwire.v1.DecodeResponse
+	12, // 48: tensorwire.v1.CodecService.EncodeStream:output_type -> tensorwire.v1.EncodeStreamResponse
+	14, // 49: tensorwire.v1.CodecService.DecodeStream:output_type -> tensorwire.v1.DecodeStreamResponse
+	18, // 50: tensorwire.v1.CodecService.EncodeRows:output_type -> tensorwire.v1.EncodeRowsResponse
+	20, // 51: tensorwire.v1.CodecService.DecodeRows:output_type -> tensorwire.v1.DecodeRowsResponse
+	22, // 52: tensorwire.v1.CodecService.EncodeBatch:output_type -> tensorwire.v1.EncodeBatchResponse
+	24, // 53: tensorwire.v1.CodecService.DecodeBatch:output_type -> tensorwire.v1.DecodeBatchResponse
+	26, // 54: tensorwire.v1.CodecService.Convert:output_type -> tensorwire.v1.ConvertResponse
+	28, // 55: tensorwire.v1.CodecService.ConvertStream:output_type -> tensorwire.v1.ConvertStreamResponse
+	30, // 56: tensorwire.v1.CodecService.Inspect:output_type -> tensorwire.v1.InspectResponse
+	46, // [46:57] is the sub-list for method output_type
+	35, // [35:46] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_tensorwire_v1_codec_proto_init() }
@@ -2048,12 +2740,13 @@ func file_tensorwire_v1_codec_proto_init() {
 	}
 	file_tensorwire_v1_codec_proto_msgTypes[0].OneofWrappers = []any{}
 	file_tensorwire_v1_codec_proto_msgTypes[7].OneofWrappers = []any{}
-	file_tensorwire_v1_codec_proto_msgTypes[18].OneofWrappers = []any{}
-	file_tensorwire_v1_codec_proto_msgTypes[19].OneofWrappers = []any{
+	file_tensorwire_v1_codec_proto_msgTypes[23].OneofWrappers = []any{}
+	file_tensorwire_v1_codec_proto_msgTypes[25].OneofWrappers = []any{}
+	file_tensorwire_v1_codec_proto_msgTypes[26].OneofWrappers = []any{
 		(*EncodeBatchResponse_Result_Response)(nil),
 		(*EncodeBatchResponse_Result_Error)(nil),
 	}
-	file_tensorwire_v1_codec_proto_msgTypes[20].OneofWrappers = []any{
+	file_tensorwire_v1_codec_proto_msgTypes[27].OneofWrappers = []any{
 		(*DecodeBatchResponse_Result_Response)(nil),
 		(*DecodeBatchResponse_Result_Error)(nil),
 	}
@@ -2062,8 +2755,8 @@ func file_tensorwire_v1_codec_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tensorwire_v1_codec_proto_rawDesc), len(file_tensorwire_v1_codec_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   21,
+			NumEnums:      5,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,14 +19,17 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	CodecService_Encode_FullMethodName       = "/tensorwire.v1.CodecService/Encode"
-	CodecService_Decode_FullMethodName       = "/tensorwire.v1.CodecService/Decode"
-	CodecService_EncodeStream_FullMethodName = "/tensorwire.v1.CodecService/EncodeStream"
-	CodecService_DecodeStream_FullMethodName = "/tensorwire.v1.CodecService/DecodeStream"
-	CodecService_EncodeBatch_FullMethodName  = "/tensorwire.v1.CodecService/EncodeBatch"
-	CodecService_DecodeBatch_FullMethodName  = "/tensorwire.v1.CodecService/DecodeBatch"
-	CodecService_Convert_FullMethodName      = "/tensorwire.v1.CodecService/Convert"
-	CodecService_Inspect_FullMethodName      = "/tensorwire.v1.CodecService/Inspect"
+	CodecService_Encode_FullMethodName        = "/tensorwire.v1.CodecService/Encode"
+	CodecService_Decode_FullMethodName        = "/tensorwire.v1.CodecService/Decode"
+	CodecService_EncodeStream_FullMethodName  = "/tensorwire.v1.CodecService/EncodeStream"
+	CodecService_DecodeStream_FullMethodName  = "/tensorwire.v1.CodecService/DecodeStream"
+	CodecService_EncodeRows_FullMethodName    = "/tensorwire.v1.CodecService/EncodeRows"
+	CodecService_DecodeRows_FullMethodName    = "/tensorwire.v1.CodecService/DecodeRows"
+	CodecService_EncodeBatch_FullMethodName   = "/tensorwire.v1.CodecService/EncodeBatch"
+	CodecService_DecodeBatch_FullMethodName   = "/tensorwire.v1.CodecService/DecodeBatch"
+	CodecService_Convert_FullMethodName       = "/tensorwire.v1.CodecService/Convert"
+	CodecService_ConvertStream_FullMethodName = "/tensorwire.v1.CodecService/ConvertStream"
+	CodecService_Inspect_FullMethodName       = "/tensorwire.v1.CodecService/Inspect"
 )
 
 // CodecServiceClient is the client API for CodecService service.
@@ -41,11 +44,15 @@ type CodecServiceClient interface {
 	// result is whole only if the call ends with OK.
 	EncodeStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[EncodeStreamRequest, EncodeStreamResponse], error)
 	DecodeStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DecodeStreamRequest, DecodeStreamResponse], error)
-	// Many small tensors per call. Results come in order; a bad item fails alone.
+	// Many tensors of one type per call, in one buffer. A bad row fails alone.
+	EncodeRows(ctx context.Context, in *EncodeRowsRequest, opts ...grpc.CallOption) (*EncodeRowsResponse, error)
+	DecodeRows(ctx context.Context, in *DecodeRowsRequest, opts ...grpc.CallOption) (*DecodeRowsResponse, error)
+	// Many small tensors of any types per call. Results come in order; a bad item fails alone.
 	EncodeBatch(ctx context.Context, in *EncodeBatchRequest, opts ...grpc.CallOption) (*EncodeBatchResponse, error)
 	DecodeBatch(ctx context.Context, in *DecodeBatchRequest, opts ...grpc.CallOption) (*DecodeBatchResponse, error)
 	// Changes an encoded tensor's format or cell type.
 	Convert(ctx context.Context, in *ConvertRequest, opts ...grpc.CallOption) (*ConvertResponse, error)
+	ConvertStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConvertStreamRequest, ConvertStreamResponse], error)
 	// Validates an encoded tensor of any size and describes it without returning its cells.
 	Inspect(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[InspectRequest, InspectResponse], error)
 }
@@ -104,6 +111,26 @@ func (c *codecServiceClient) DecodeStream(ctx context.Context, opts ...grpc.Call
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CodecService_DecodeStreamClient = grpc.BidiStreamingClient[DecodeStreamRequest, DecodeStreamResponse]
 
+func (c *codecServiceClient) EncodeRows(ctx context.Context, in *EncodeRowsRequest, opts ...grpc.CallOption) (*EncodeRowsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EncodeRowsResponse)
+	err := c.cc.Invoke(ctx, CodecService_EncodeRows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *codecServiceClient) DecodeRows(ctx context.Context, in *DecodeRowsRequest, opts ...grpc.CallOption) (*DecodeRowsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DecodeRowsResponse)
+	err := c.cc.Invoke(ctx, CodecService_DecodeRows_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *codecServiceClient) EncodeBatch(ctx context.Context, in *EncodeBatchRequest, opts ...grpc.CallOption) (*EncodeBatchResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EncodeBatchResponse)
@@ -134,9 +161,22 @@ func (c *codecServiceClient) Convert(ctx context.Context, in *ConvertRequest, op
 	return out, nil
 }
 
+func (c *codecServiceClient) ConvertStream(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConvertStreamRequest, ConvertStreamResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &CodecService_ServiceDesc.Streams[2], CodecService_ConvertStream_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ConvertStreamRequest, ConvertStreamResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CodecService_ConvertStreamClient = grpc.BidiStreamingClient[ConvertStreamRequest, ConvertStreamResponse]
+
 func (c *codecServiceClient) Inspect(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[InspectRequest, InspectResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &CodecService_ServiceDesc.Streams[2], CodecService_Inspect_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &CodecService_ServiceDesc.Streams[3], CodecService_Inspect_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -159,11 +199,15 @@ type CodecServiceServer interface {
 	// result is whole only if the call ends with OK.
 	EncodeStream(grpc.BidiStreamingServer[EncodeStreamRequest, EncodeStreamResponse]) error
 	DecodeStream(grpc.BidiStreamingServer[DecodeStreamRequest, DecodeStreamResponse]) error
-	// Many small tensors per call. Results come in order; a bad item fails alone.
+	// Many tensors of one type per call, in one buffer. A bad row fails alone.
+	EncodeRows(context.Context, *EncodeRowsRequest) (*EncodeRowsResponse, error)
+	DecodeRows(context.Context, *DecodeRowsRequest) (*DecodeRowsResponse, error)
+	// Many small tensors of any types per call. Results come in order; a bad item fails alone.
 	EncodeBatch(context.Context, *EncodeBatchRequest) (*EncodeBatchResponse, error)
 	DecodeBatch(context.Context, *DecodeBatchRequest) (*DecodeBatchResponse, error)
 	// Changes an encoded tensor's format or cell type.
 	Convert(context.Context, *ConvertRequest) (*ConvertResponse, error)
+	ConvertStream(grpc.BidiStreamingServer[ConvertStreamRequest, ConvertStreamResponse]) error
 	// Validates an encoded tensor of any size and describes it without returning its cells.
 	Inspect(grpc.ClientStreamingServer[InspectRequest, InspectResponse]) error
 	mustEmbedUnimplementedCodecServiceServer()
@@ -188,6 +232,12 @@ func (UnimplementedCodecServiceServer) EncodeStream(grpc.BidiStreamingServer[Enc
 func (UnimplementedCodecServiceServer) DecodeStream(grpc.BidiStreamingServer[DecodeStreamRequest, DecodeStreamResponse]) error {
 	return status.Error(codes.Unimplemented, "method DecodeStream not implemented")
 }
+func (UnimplementedCodecServiceServer) EncodeRows(context.Context, *EncodeRowsRequest) (*EncodeRowsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EncodeRows not implemented")
+}
+func (UnimplementedCodecServiceServer) DecodeRows(context.Context, *DecodeRowsRequest) (*DecodeRowsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DecodeRows not implemented")
+}
 func (UnimplementedCodecServiceServer) EncodeBatch(context.Context, *EncodeBatchRequest) (*EncodeBatchResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EncodeBatch not implemented")
 }
@@ -196,6 +246,9 @@ func (UnimplementedCodecServiceServer) DecodeBatch(context.Context, *DecodeBatch
 }
 func (UnimplementedCodecServiceServer) Convert(context.Context, *ConvertRequest) (*ConvertResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Convert not implemented")
+}
+func (UnimplementedCodecServiceServer) ConvertStream(grpc.BidiStreamingServer[ConvertStreamRequest, ConvertStreamResponse]) error {
+	return status.Error(codes.Unimplemented, "method ConvertStream not implemented")
 }
 func (UnimplementedCodecServiceServer) Inspect(grpc.ClientStreamingServer[InspectRequest, InspectResponse]) error {
 	return status.Error(codes.Unimplemented, "method Inspect not implemented")
@@ -271,6 +324,42 @@ func _CodecService_DecodeStream_Handler(srv interface{}, stream grpc.ServerStrea
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CodecService_DecodeStreamServer = grpc.BidiStreamingServer[DecodeStreamRequest, DecodeStreamResponse]
 
+func _CodecService_EncodeRows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EncodeRowsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CodecServiceServer).EncodeRows(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CodecService_EncodeRows_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CodecServiceServer).EncodeRows(ctx, req.(*EncodeRowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CodecService_DecodeRows_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DecodeRowsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CodecServiceServer).DecodeRows(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CodecService_DecodeRows_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CodecServiceServer).DecodeRows(ctx, req.(*DecodeRowsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _CodecService_EncodeBatch_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(EncodeBatchRequest)
 	if err := dec(in); err != nil {
@@ -325,6 +414,13 @@ func _CodecService_Convert_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CodecService_ConvertStream_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(CodecServiceServer).ConvertStream(&grpc.GenericServerStream[ConvertStreamRequest, ConvertStreamResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CodecService_ConvertStreamServer = grpc.BidiStreamingServer[ConvertStreamRequest, ConvertStreamResponse]
+
 func _CodecService_Inspect_Handler(srv interface{}, stream grpc.ServerStream) error {
 	return srv.(CodecServiceServer).Inspect(&grpc.GenericServerStream[InspectRequest, InspectResponse]{ServerStream: stream})
 }
@@ -346,6 +442,14 @@ var CodecService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Decode",
 			Handler:    _CodecService_Decode_Handler,
+		},
+		{
+			MethodName: "EncodeRows",
+			Handler:    _CodecService_EncodeRows_Handler,
+		},
+		{
+			MethodName: "DecodeRows",
+			Handler:    _CodecService_DecodeRows_Handler,
 		},
 		{
 			MethodName: "EncodeBatch",
@@ -370,6 +474,12 @@ var CodecService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "DecodeStream",
 			Handler:       _CodecService_DecodeStream_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "ConvertStream",
+			Handler:       _CodecService_ConvertStream_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -4,7 +4,7 @@
 
   <groupId>tensorwire</groupId>
   <artifactId>tensorwire-client</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Client for tensorwire, which turns arrays into Vespa tensors and back</description>
 
   <properties>
@@ -36,6 +36,18 @@
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
       <version>${protobuf.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <!-- The release that gRPC needs at run time. -->
+      <version>2.14.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.18.2</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -111,6 +123,7 @@
             <includes>
               <include>src/**/*.java</include>
               <include>scenario/**/*.java</include>
+              <include>benchmark/**/*.java</include>
             </includes>
             <googleJavaFormat>
               <!-- The last that runs on Java 17. -->

@@ -10,11 +10,13 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.stub.ClientCalls;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.OptionalLong;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** The calls of one operation: they are retried, and share one deadline. */
@@ -27,23 +29,34 @@ final class Calls {
   private final RetryPolicy retry;
   private final CallOptions options;
 
-  /** The deadline is null if there is none. */
+  /** The deadline is null if there is none. That of the thread's context holds too. */
   Calls(ManagedChannel channel, RetryPolicy retry, Deadline deadline) {
     this.channel = channel;
     this.retry = retry;
-    this.options = CallOptions.DEFAULT.withDeadline(deadline);
+    Deadline inherited = Context.current().getDeadline();
+    boolean sooner = inherited != null && (deadline == null || inherited.isBefore(deadline));
+    this.options = CallOptions.DEFAULT.withDeadline(sooner ? inherited : deadline);
   }
 
   <Q, R> R unary(MethodDescriptor<Q, R> method, Q request) {
-    return retrying(
-        () -> true,
-        () -> {
-          try {
-            return ClientCalls.blockingUnaryCall(channel, method, options, request);
-          } catch (StatusRuntimeException e) {
-            throw TensorwireException.of(e.getStatus(), e.getTrailers());
-          }
-        });
+    Attempt<R, RuntimeException> attempt = () -> once(method, request);
+    return retrying(attempt, attempt, () -> true);
+  }
+
+  /** Sends a unary call, and leaves its retries and the reading of its reply to the awaiting. */
+  <Q, R, T> Pending<T> start(MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
+    Future<R> first = ClientCalls.futureUnaryCall(channel.newCall(method, options), request);
+    return new Pending<>() {
+      @Override
+      public T await() {
+        return read.apply(retrying(() -> join(first), () -> once(method, request), () -> true));
+      }
+
+      @Override
+      public void cancel() {
+        first.cancel(true);
+      }
+    };
   }
 
   /** Each attempt takes its requests from a new producer. */
@@ -53,64 +66,67 @@ final class Calls {
       Exchange.Consumer<R> responses,
       BooleanSupplier rewind)
       throws IOException {
-    retrying(
-        rewind,
+    Attempt<Void, IOException> attempt =
         () -> {
           new Exchange<>(channel.newCall(method, options)).run(requests.get(), responses);
           return null;
-        });
+        };
+    retrying(attempt, attempt, rewind);
   }
 
-  private <T, E extends Exception> T retrying(BooleanSupplier rewind, Attempt<T, E> attempt)
-      throws E {
-    Duration backoff = retry.initialBackoff();
-    for (int n = 1; ; n++) {
+  private <Q, R> R once(MethodDescriptor<Q, R> method, Q request) {
+    try {
+      return ClientCalls.blockingUnaryCall(channel, method, options, request);
+    } catch (StatusRuntimeException e) {
+      throw TensorwireException.of(e.getStatus(), e.getTrailers());
+    }
+  }
+
+  private static <R> R join(Future<R> reply) {
+    try {
+      return reply.get();
+    } catch (ExecutionException e) {
+      throw TensorwireException.of(Status.fromThrowable(e), Status.trailersFromThrowable(e));
+    } catch (InterruptedException e) {
+      reply.cancel(true);
+      throw TensorwireException.interrupted(e);
+    }
+  }
+
+  private <T, E extends Exception> T retrying(
+      Attempt<T, E> first, Attempt<T, E> later, BooleanSupplier rewind) throws E {
+    var retries = new Retries(retry, options.getDeadline(), Deadline.getSystemTicker());
+    for (Attempt<T, E> attempt = first; ; attempt = later) {
       try {
         return attempt.run();
       } catch (TensorwireException e) {
-        if (!e.isTransient()
-            || n == retry.maxAttempts()
-            || channel.isShutdown()
-            || !rewind.getAsBoolean()) {
+        OptionalLong pause = retries.after(e);
+        if (pause.isEmpty() || channel.isShutdown() || !rewind.getAsBoolean()) {
           throw e;
         }
         // gRPC's own pauses of 1 to 120 s would outlast the retries when a server restarts.
         channel.resetConnectBackoff();
-        pause(backoff.compareTo(e.retryAfter) > 0 ? backoff : e.retryAfter, e);
+        pause(pause.getAsLong(), e);
       }
-      Duration doubled = backoff.multipliedBy(2);
-      backoff = doubled.compareTo(retry.maxBackoff()) < 0 ? doubled : retry.maxBackoff();
     }
   }
 
-  private void pause(Duration least, TensorwireException last) {
-    // The jitter keeps clients that were refused together from coming back together.
-    double jitter = ThreadLocalRandom.current().nextDouble(1, 1.5);
-    long nanos = (long) (TimeUnit.NANOSECONDS.convert(least) * jitter);
-    Deadline deadline = options.getDeadline();
-    long left = deadline == null ? Long.MAX_VALUE : deadline.timeRemaining(TimeUnit.NANOSECONDS);
-
+  private static void pause(long nanos, TensorwireException last) {
     Context context = Context.current();
     CountDownLatch cancelled = new CountDownLatch(1);
     Context.CancellationListener listener = unused -> cancelled.countDown();
     context.addListener(listener, Runnable::run);
     try {
-      if (cancelled.await(Math.min(nanos, left), TimeUnit.NANOSECONDS)) {
-        throw gaveUp(Contexts.statusFromCancelled(context), last);
-      } else if (left <= nanos) {
-        throw gaveUp(Status.DEADLINE_EXCEEDED, last);
+      if (cancelled.await(nanos, TimeUnit.NANOSECONDS)) {
+        throw new TensorwireException(
+            Contexts.statusFromCancelled(context)
+                .withDescription("while waiting to retry after: " + last.getMessage())
+                .withCause(last));
       }
     } catch (InterruptedException e) {
       throw TensorwireException.interrupted(e);
     } finally {
       context.removeListener(listener);
     }
-  }
-
-  private static TensorwireException gaveUp(Status status, TensorwireException last) {
-    return new TensorwireException(
-        status
-            .withDescription("while waiting to retry after: " + last.getMessage())
-            .withCause(last));
   }
 }

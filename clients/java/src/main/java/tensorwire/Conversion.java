@@ -33,4 +33,27 @@ public final class Conversion {
   public Conversion withRejectNonFinite(boolean reject) {
     return new Conversion(wire.toBuilder().setRejectNonFinite(reject));
   }
+
+  /**
+   * Says that the numbers already are the cells' bits: UINT8, or 128 to 255 in another type, for
+   * int8, and INT16 or UINT16 for bfloat16. Decoding does the reverse.
+   */
+  public Conversion withReinterpret(boolean reinterpret) {
+    return new Conversion(wire.toBuilder().setReinterpret(reinterpret));
+  }
+
+  /** Keeps the leading elements of the last axis, as many as the type takes. */
+  public Conversion withTruncate(boolean truncate) {
+    return new Conversion(wire.toBuilder().setTruncate(truncate));
+  }
+
+  /** Normalizes along the last axis, after truncating and before scaling. */
+  public Conversion withNormalize(Normalize normalize) {
+    return new Conversion(wire.toBuilder().setNormalize(normalize.wire));
+  }
+
+  /** Leaves out the blocks whose cells are all zero. The others keep their labels or numbers. */
+  public Conversion withDropZeros(boolean drop) {
+    return new Conversion(wire.toBuilder().setDropZeros(drop));
+  }
 }

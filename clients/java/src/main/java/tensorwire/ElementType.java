@@ -29,6 +29,13 @@ public enum ElementType {
     return bytes;
   }
 
+  boolean isInteger() {
+    return switch (this) {
+      case INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64 -> true;
+      case FLOAT64, FLOAT32, FLOAT16, BFLOAT16, BOOL -> false;
+    };
+  }
+
   static ElementType of(tensorwire.v1.ElementType wire) {
     for (ElementType type : values()) {
       if (type.wire == wire) {

@@ -8,6 +8,9 @@ import tensorwire.v1.EncodeStreamRequest;
 
 /** The requests of one EncodeStream call: the header, then each chunk after its blocks' labels. */
 final class EncodeMessages implements Exchange.Producer<EncodeStreamRequest> {
+  /** The most bytes that a label's tag and length take. */
+  private static final int LABEL_FRAMING = 4;
+
   private final Input input;
   private final Layout layout;
   private EncodeRequest header;
@@ -21,7 +24,7 @@ final class EncodeMessages implements Exchange.Producer<EncodeStreamRequest> {
   EncodeMessages(Input input, Layout layout, EncodeOptions options) {
     this.input = input;
     this.layout = layout;
-    this.header = options.wire.toBuilder().setTensor(layout.message()).build();
+    this.header = options.header(layout).build();
   }
 
   @Override
@@ -40,9 +43,9 @@ final class EncodeMessages implements Exchange.Producer<EncodeStreamRequest> {
     // At the end surplus labels go too, for the server to refuse.
     int due = chunk.isEmpty() ? labels.size() : layout.labelsDue(bytesRead);
     if (labelsSent < due) {
-      for (long size = 0; labelsSent < due && size < Cost.CHUNK_SIZE; labelsSent++) {
+      for (long size = 0; labelsSent < due && size < Sizes.CHUNK; labelsSent++) {
         message.addLabels(labels.get(labelsSent));
-        size += Cost.ofLabel(labels.get(labelsSent));
+        size += Unicode.utf8Length(labels.get(labelsSent)) + LABEL_FRAMING;
       }
     } else if (chunk.isEmpty()) {
       return null;

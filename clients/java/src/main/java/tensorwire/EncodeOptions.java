@@ -39,4 +39,14 @@ public final class EncodeOptions {
   public EncodeOptions withPackBits(boolean pack) {
     return new EncodeOptions(format, wire.toBuilder().setPackBits(pack));
   }
+
+  /** A request without the elements and labels. */
+  EncodeRequest.Builder header(Layout layout) {
+    var header = wire.toBuilder().setTensor(layout.message());
+    if (layout.isOpen()) {
+      // There is nothing to cut, and the server would ask for the shape.
+      header.getConversionBuilder().clearTruncate();
+    }
+    return header;
+  }
 }

@@ -81,6 +81,17 @@ public final class Encoded {
     return data.toStringUtf8();
   }
 
+  /**
+   * Returns a text form as a value for Jackson, Gson and the like: JSON as maps, lists, strings and
+   * numbers, and hex or a literal as a string. They would write the {@link #text} of JSON as a
+   * string, which Vespa refuses.
+   *
+   * @throws IllegalStateException if the data is not text, or not the JSON that it should be
+   */
+  public Object toJsonValue() {
+    return format == Format.JSON || format == Format.JSON_HEX ? JsonValues.parse(text()) : text();
+  }
+
   boolean isText() {
     return format != Format.BINARY && data.isValidUtf8();
   }

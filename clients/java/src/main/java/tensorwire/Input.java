@@ -7,6 +7,8 @@ import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.SeekableByteChannel;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 
 /**
@@ -16,14 +18,14 @@ import java.util.Objects;
 public abstract class Input {
   Input() {}
 
-  /** A call that has begun to read a stream is not retried. */
+  /** Keeps the first 4 MiB for a retry. A call that has read more is not retried. */
   public static Input of(InputStream stream) {
     return new Stream(stream, null);
   }
 
   /**
    * Takes a blocking channel. If it can seek, as a file's can, a retry reads it again from the same
-   * position.
+   * position. Otherwise it is like a stream.
    */
   public static Input of(ReadableByteChannel channel) {
     return new Stream(
@@ -62,6 +64,12 @@ public abstract class Input {
     private long taken;
     private boolean ended;
 
+    /** All that was taken, until that is too much. */
+    private final List<ByteString> kept = new ArrayList<>();
+
+    /** How many of those this attempt has had. */
+    private int given;
+
     Stream(InputStream stream, SeekableByteChannel seekable) {
       this.stream = Objects.requireNonNull(stream);
       this.seekable = seekable;
@@ -69,20 +77,30 @@ public abstract class Input {
 
     @Override
     ByteString next() throws IOException {
-      if (ended) {
+      if (given < kept.size()) {
+        return kept.get(given++);
+      } else if (ended) {
         return ByteString.EMPTY;
       }
       // gRPC may keep a message after sending it, so each has its own array.
-      byte[] chunk = new byte[Cost.CHUNK_SIZE];
+      byte[] chunk = new byte[Sizes.CHUNK];
       int size = stream.readNBytes(chunk, 0, chunk.length);
       taken += size;
       ended = size < chunk.length;
-      return UnsafeByteOperations.unsafeWrap(chunk, 0, size);
+      ByteString bytes = UnsafeByteOperations.unsafeWrap(chunk, 0, size);
+      if (taken <= Sizes.INPUT_KEPT) {
+        kept.add(bytes);
+      } else {
+        kept.clear();
+      }
+      given = kept.size();
+      return bytes;
     }
 
     @Override
     boolean rewind() {
-      if (taken > 0 && seekable != null) {
+      given = 0;
+      if (taken > Sizes.INPUT_KEPT && seekable != null) {
         try {
           seekable.position(seekable.position() - taken);
         } catch (IOException isAPipe) {
@@ -91,7 +109,7 @@ public abstract class Input {
         taken = 0;
         ended = false;
       }
-      return taken == 0;
+      return taken <= Sizes.INPUT_KEPT;
     }
   }
 }

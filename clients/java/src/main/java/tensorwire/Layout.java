@@ -13,18 +13,27 @@ public final class Layout {
   private final List<String> indexed;
   private final List<String> mapped;
   private final List<String> labels;
+  private final long labelBytes;
+  private final boolean open;
 
   private Layout(
       ElementType elementType,
       long[] shape,
       List<String> indexed,
       List<String> mapped,
-      List<String> labels) {
+      List<String> labels,
+      boolean open) {
     this.elementType = Objects.requireNonNull(elementType);
     this.shape = shape;
     this.indexed = indexed;
     this.mapped = mapped;
     this.labels = labels;
+    this.open = open;
+    long bytes = 0;
+    for (String label : labels) {
+      bytes += Unicode.utf8Length(label);
+    }
+    this.labelBytes = bytes;
   }
 
   /**
@@ -41,7 +50,12 @@ public final class Layout {
             "axis " + axis + " has size " + sizes[axis] + ", which is not from 0 to " + MAX_SIZE);
       }
     }
-    return new Layout(elementType, sizes, List.of(), List.of(), List.of());
+    return new Layout(elementType, sizes, List.of(), List.of(), List.of(), false);
+  }
+
+  /** See {@link #isOpen}. */
+  static Layout open() {
+    return new Layout(ElementType.FLOAT64, new long[] {0}, List.of(), List.of(), List.of(), true);
   }
 
   static Layout of(tensorwire.v1.Tensor message, List<String> labels) {
@@ -50,31 +64,48 @@ public final class Layout {
         message.getShapeList().stream().mapToLong(Integer::toUnsignedLong).toArray(),
         List.copyOf(message.getIndexedDimensionsList()),
         List.copyOf(message.getMappedDimensionsList()),
-        List.copyOf(labels));
+        List.copyOf(labels),
+        false);
   }
 
   /** Names the indexed axes. Default: the names in the type, else d0, d1, ... */
   public Layout withIndexedDimensions(String... names) {
-    List<String> checked = Unicode.checkedCopy("indexed dimension", List.of(names));
-    return new Layout(elementType, shape, checked, mapped, labels);
+    List<String> checked = Unicode.checkedCopy("indexed dimension", Arrays.asList(names));
+    return new Layout(elementType, shape, checked, mapped, labels, open);
   }
 
   /** Names the mapped dimensions. Default: those in the type. */
   public Layout withMappedDimensions(String... names) {
-    List<String> checked = Unicode.checkedCopy("mapped dimension", List.of(names));
-    return new Layout(elementType, shape, indexed, checked, labels);
+    List<String> checked = Unicode.checkedCopy("mapped dimension", Arrays.asList(names));
+    return new Layout(elementType, shape, indexed, checked, labels, open);
   }
 
   /**
-   * Sets, block after block, one label per mapped dimension. With one mapped dimension and no
-   * labels, the blocks are numbered from "0".
+   * Sets, block after block, one label per mapped dimension. None may be empty. With no labels,
+   * each mapped dimension takes a leading axis and is numbered from "0".
    */
   public Layout withLabels(List<String> labels) {
-    return new Layout(elementType, shape, indexed, mapped, Unicode.checkedCopy("label", labels));
+    return new Layout(
+        elementType, shape, indexed, mapped, Unicode.checkedCopy("label", labels), open);
   }
 
   Layout withElementType(ElementType type) {
-    return new Layout(type, shape, indexed, mapped, labels);
+    return new Layout(type, shape, indexed, mapped, labels, open);
+  }
+
+  Layout withFirstAxis(long size, List<String> labels) {
+    long[] sizes = new long[shape.length + 1];
+    sizes[0] = size;
+    System.arraycopy(shape, 0, sizes, 1, shape.length);
+    return new Layout(elementType, sizes, indexed, mapped, labels, false);
+  }
+
+  Layout withoutFirstAxis() {
+    if (open) {
+      return this;
+    }
+    long[] sizes = Arrays.copyOfRange(shape, 1, shape.length);
+    return new Layout(elementType, sizes, indexed, mapped, List.of(), false);
   }
 
   public ElementType elementType() {
@@ -97,11 +128,49 @@ public final class Layout {
     return labels;
   }
 
+  /** Whether it is of an empty container, which shows neither its other axes nor its elements. */
+  boolean isOpen() {
+    return open;
+  }
+
+  int rank() {
+    return shape.length;
+  }
+
+  long axis(int index) {
+    return shape[index];
+  }
+
+  /** The size of the elements that the shape calls for, or Long.MAX_VALUE if it is more. */
+  long bytes() {
+    long bytes = elementType.bytes();
+    for (long size : shape) {
+      bytes =
+          Math.multiplyHigh(bytes, size) != 0 || bytes * size < 0 ? Long.MAX_VALUE : bytes * size;
+    }
+    return bytes;
+  }
+
+  long labelBytes() {
+    return labelBytes;
+  }
+
+  boolean hasNamesOf(Layout other) {
+    return indexed.equals(other.indexed) && mapped.equals(other.mapped);
+  }
+
+  /** Whether the element types are the same, and the sizes from the given axis on. */
+  boolean hasElementsOf(Layout other, int axis) {
+    return elementType == other.elementType
+        && Arrays.equals(shape, axis, shape.length, other.shape, axis, other.shape.length);
+  }
+
   /** All but the elements and labels, which a stream sends apart. */
   tensorwire.v1.Tensor.Builder message() {
     var message = tensorwire.v1.Tensor.newBuilder().setElementType(elementType.wire);
-    for (long size : shape) {
-      message.addShape((int) size);
+    // With no shape, the server takes the sizes from the type.
+    for (int axis = 0; axis < shape.length && !open; axis++) {
+      message.addShape((int) shape[axis]);
     }
     return message.addAllIndexedDimensions(indexed).addAllMappedDimensions(mapped);
   }

@@ -27,7 +27,7 @@ interface Output {
       if (chunk.size() > MAX_SIZE - bytes.size()) {
         throw new TensorwireException(
             Status.RESOURCE_EXHAUSTED.withDescription(
-                "the result passes 2 GiB; use encodeStream or decodeStream"));
+                "the result passes 2 GiB; use encodeStream, decodeStream or convertStream"));
       }
       bytes = bytes.concat(chunk);
     }
@@ -44,8 +44,6 @@ interface Output {
    * and there is no retry once the caller's stream has them.
    */
   final class Stream implements Output {
-    private static final int HELD_BACK = 1 << 20;
-
     private final OutputStream stream;
     private ByteString held = ByteString.EMPTY;
     private boolean written;
@@ -57,7 +55,7 @@ interface Output {
     @Override
     public void write(ByteString chunk) throws IOException {
       held = held.concat(chunk);
-      if (written || held.size() > HELD_BACK) {
+      if (written || held.size() > Sizes.OUTPUT_HELD_BACK) {
         release();
       }
     }

@@ -1,6 +1,7 @@
 package tensorwire;
 
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** The outcome of one item of a batch. */
 public final class Result<T> {
@@ -30,6 +31,10 @@ public final class Result<T> {
 
   public Optional<TensorwireException> error() {
     return Optional.ofNullable(error);
+  }
+
+  boolean failedWith(Predicate<TensorwireException> kind) {
+    return error != null && kind.test(error);
   }
 
   @Override

@@ -1,45 +1,67 @@
 package tensorwire;
 
 import com.google.protobuf.ByteString;
+import io.grpc.MethodDescriptor;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import tensorwire.v1.CodecServiceGrpc;
-import tensorwire.v1.DecodeRequest;
+import tensorwire.v1.ConvertStreamRequest;
 import tensorwire.v1.DecodeResponse;
 import tensorwire.v1.DecodeStreamRequest;
 import tensorwire.v1.InspectRequest;
 import tensorwire.v1.InspectResponse;
 
-/** The service's three streaming calls. */
+/** The service's streaming calls. Those that encode return the type. */
 record Streams(Calls calls) {
   String encode(Input input, Layout layout, Output output, EncodeOptions options)
       throws IOException {
-    var type = new AtomicReference<String>();
-    calls.stream(
+    var type = new AtomicReference<>("");
+    pipe(
         CodecServiceGrpc.getEncodeStreamMethod(),
+        input,
         () -> new EncodeMessages(input, layout, options),
         response -> {
-          if (!response.getType().isEmpty()) {
-            type.set(response.getType());
-          }
-          output.write(response.getChunk());
+          type.accumulateAndGet(response.getType(), Streams::latest);
+          return response.getChunk();
         },
-        () -> output.rewind() && input.rewind());
-    output.release();
+        output);
     return type.get();
+  }
+
+  String convert(Input input, Format format, String type, Output output, ConvertOptions options)
+      throws IOException {
+    var first = ConvertStreamRequest.newBuilder().setHeader(options.header(format, type)).build();
+    var result = new AtomicReference<>("");
+    pipe(
+        CodecServiceGrpc.getConvertStreamMethod(),
+        input,
+        () ->
+            chunks(
+                first, input, chunk -> ConvertStreamRequest.newBuilder().setChunk(chunk).build()),
+        response -> {
+          result.accumulateAndGet(response.getType(), Streams::latest);
+          return response.getChunk();
+        },
+        output);
+    return result.get();
+  }
+
+  private static String latest(String known, String sent) {
+    return sent.isEmpty() ? known : sent;
   }
 
   Description decode(Input input, Format format, String type, Output output, DecodeOptions options)
       throws IOException {
-    DecodeRequest request = options.wire.toBuilder().setFormat(format.wire).setType(type).build();
-    var first = DecodeStreamRequest.newBuilder().setHeader(request).build();
+    var first = DecodeStreamRequest.newBuilder().setHeader(options.header(format, type)).build();
     var header = new AtomicReference<>(DecodeResponse.getDefaultInstance());
     List<String> labels = new ArrayList<>();
-    calls.stream(
+    pipe(
         CodecServiceGrpc.getDecodeStreamMethod(),
+        input,
         () ->
             chunks(first, input, chunk -> DecodeStreamRequest.newBuilder().setChunk(chunk).build()),
         response -> {
@@ -49,13 +71,10 @@ record Streams(Calls calls) {
             labels.clear();
           }
           labels.addAll(response.getLabelsList());
-          output.write(response.getChunk());
+          return response.getChunk();
         },
-        () -> output.rewind() && input.rewind());
-    output.release();
-    DecodeResponse found = header.get();
-    return new Description(
-        Layout.of(found.getTensor(), labels), found.getType(), CellType.of(found.getCellType()));
+        output);
+    return Description.of(header.get(), labels);
   }
 
   Summary inspect(Input input, Format format, String type) throws IOException {
@@ -67,6 +86,22 @@ record Streams(Calls calls) {
         response::set,
         input::rewind);
     return Summary.of(response.get());
+  }
+
+  /** Runs a call whose requests are made from the input, and whose replies each yield a chunk. */
+  private <Q, R> void pipe(
+      MethodDescriptor<Q, R> method,
+      Input input,
+      Supplier<Exchange.Producer<Q>> requests,
+      Function<R, ByteString> take,
+      Output output)
+      throws IOException {
+    calls.stream(
+        method,
+        requests,
+        response -> output.write(take.apply(response)),
+        () -> output.rewind() && input.rewind());
+    output.release();
   }
 
   private static <Q> Exchange.Producer<Q> chunks(

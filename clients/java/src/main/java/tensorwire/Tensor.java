@@ -7,7 +7,9 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Elements in row-major order, with their shape, names and labels.
@@ -109,7 +111,7 @@ public final class Tensor {
         shape,
         (bytes, index, count) -> {
           for (int i = 0; i < count; i++) {
-            bytes.put(i, (byte) (data[index + i] ? 1 : 0));
+            bytes.put((byte) (data[index + i] ? 1 : 0));
           }
         });
   }
@@ -133,9 +135,38 @@ public final class Tensor {
             type,
             view.remaining(),
             shape,
-            (bytes, index, count) -> bytes.put(0, view, index, count));
+            (bytes, index, count) -> bytes.put(bytes.position(), view, index, count));
       }
     };
+  }
+
+  /** Takes rows, such as a float[][] or a float[][][], as one array. See {@link #of(List)}. */
+  public static Tensor of(Object[] rows) {
+    return of(Arrays.asList(rows));
+  }
+
+  /**
+   * Takes numbers, or primitive arrays, or lists of these to any depth, as one array. Boxed numbers
+   * keep their type; a mix of them is INT64 if all are integers, and else FLOAT64.
+   *
+   * @throws IllegalArgumentException with the index, for a null, for anything else that is not a
+   *     number, for rows of different lengths, and for an integer that FLOAT64 would round
+   */
+  public static Tensor of(List<?> values) {
+    return Nested.of(values);
+  }
+
+  /**
+   * Takes a block for each key, in the map's order. A key is a label, as a string or an integer, or
+   * a list of them for several mapped dimensions; so is each level of nested maps. A value is a
+   * number, a primitive array, or what {@link #of(List)} takes, and is refused as there.
+   */
+  public static Tensor of(Map<?, ?> blocks) {
+    return Nested.of(blocks);
+  }
+
+  static Tensor empty() {
+    return new Tensor(Layout.open(), Elements.joined(List.of()));
   }
 
   private static Tensor of(ElementType type, int count, long[] shape, Elements.Copier fill) {
@@ -252,16 +283,22 @@ public final class Tensor {
     return elements.all().asReadOnlyByteBuffer().slice().order(ByteOrder.LITTLE_ENDIAN);
   }
 
+  long inputBytes() {
+    return elements.size() + layout.labelBytes();
+  }
+
   private int countOf(ElementType type) {
-    if (elementType() != type) {
+    if (elementType() != type && !layout.isOpen()) {
+      boolean sameBits = type.isInteger() && type.bytes() == elementType().bytes();
       throw new IllegalStateException(
           "the elements are "
               + elementType()
-              + "; decode them with DecodeOptions.to("
+              + (sameBits ? "; take their bits with reinterpret(" + type + "), or" : ";")
+              + " decode their values with DecodeOptions.to("
               + type
               + ")");
     }
-    return (int) (elements.size() / type.bytes());
+    return Math.toIntExact(elements.size() / type.bytes());
   }
 
   private void copyTo(Elements.Copier drain) {

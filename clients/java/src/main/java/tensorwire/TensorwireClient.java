@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * A connection to the service. It is safe for concurrent use, and meant to be shared.
@@ -55,16 +56,70 @@ public final class TensorwireClient implements AutoCloseable {
   }
 
   /**
-   * Encodes any number of tensors, of any size, in few calls. Results come in order, and a bad
-   * tensor fails alone. Only a failure that is no item's fault, such as the timeout, is thrown.
+   * Encodes each row of a matrix, along axis 0. Its names of dimensions are those of one row.
+   *
+   * @throws TensorwireException with the first bad row's number
+   */
+  public List<Encoded> encodeRows(Tensor matrix, EncodeOptions options) {
+    return encodeRows(Rows.of(matrix), options);
+  }
+
+  /**
+   * Encodes any number of tensors that come out as one type. Mapped ones may differ in length.
+   *
+   * @throws TensorwireException with the first bad row's number
+   */
+  public List<Encoded> encodeRows(List<Tensor> rows, EncodeOptions options) {
+    return encodeRows(rows, row -> row, options);
+  }
+
+  /** Makes a tensor of each row first. An exception from that is the row's error. */
+  public <T> List<Encoded> encodeRows(
+      List<T> rows, Function<? super T, Tensor> toTensor, EncodeOptions options) {
+    return Rows.encode(Items.of(rows, toTensor), new EncodeCarrier(begin(), options));
+  }
+
+  /**
+   * Decodes any number of tensors of one type.
+   *
+   * @throws TensorwireException with the first bad row's number
+   */
+  public DecodedRows decodeRows(List<Encoded> rows, DecodeOptions options) {
+    return decodeRows(rows, row -> row, options);
+  }
+
+  /** Makes an encoded tensor of each row first. An exception from that is the row's error. */
+  public <T> DecodedRows decodeRows(
+      List<T> rows, Function<? super T, Encoded> toEncoded, DecodeOptions options) {
+    return Rows.decode(Items.of(rows, toEncoded), new DecodeCarrier(begin(), options));
+  }
+
+  /**
+   * Encodes any number of tensors, of any size, in few calls. Results come in order, and a bad or
+   * null tensor fails alone. Only a failure that is no item's fault, such as the timeout, is
+   * thrown.
    */
   public List<Result<Encoded>> encodeBatch(List<Tensor> tensors, EncodeOptions options) {
-    return new InMemory(begin()).encodeBatch(tensors, options);
+    return encodeBatch(tensors, tensor -> tensor, options);
+  }
+
+  /** Makes a tensor of each item first. An item for which that throws fails alone. */
+  public <T> List<Result<Encoded>> encodeBatch(
+      List<T> items, Function<? super T, Tensor> toTensor, EncodeOptions options) {
+    return new Dispatcher<>(new EncodeCarrier(begin(), options))
+        .all(Items.of(items, toTensor), Planner.AsRows.RUNS);
   }
 
   /** Is to {@link #decode} what {@link #encodeBatch} is to {@link #encode}. */
   public List<Result<Decoded>> decodeBatch(List<Encoded> tensors, DecodeOptions options) {
-    return new InMemory(begin()).decodeBatch(tensors, options);
+    return decodeBatch(tensors, tensor -> tensor, options);
+  }
+
+  /** Makes an encoded tensor of each item first. An item for which that throws fails alone. */
+  public <T> List<Result<Decoded>> decodeBatch(
+      List<T> items, Function<? super T, Encoded> toEncoded, DecodeOptions options) {
+    return new Dispatcher<>(new DecodeCarrier(begin(), options))
+        .all(Items.of(items, toEncoded), Planner.AsRows.RUNS);
   }
 
   /** Changes a tensor's format or cell type. */
@@ -82,7 +137,7 @@ public final class TensorwireClient implements AutoCloseable {
    * chunks at a time. The output is neither flushed nor closed.
    *
    * <p>After an exception, what the output received is not a tensor and must be discarded. A call
-   * is retried only while the output has received nothing, and the input is unread or can seek.
+   * is retried only while the output has received nothing, and the {@link Input} can be sent again.
    * Both are used on the calling thread, so the timeout cannot cut a blocked read or write short.
    *
    * @throws IOException only if the input or the output throws it
@@ -103,6 +158,20 @@ public final class TensorwireClient implements AutoCloseable {
       throws IOException {
     return new Streams(begin())
         .decode(input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+  }
+
+  /**
+   * Reads an encoded tensor, writes it in another format or cell type, and returns its type. Errors
+   * and retries are as in {@link #encodeStream}.
+   *
+   * @param type as in {@link Encoded#withType}, or "" for whatever is encoded
+   */
+  public String convertStream(
+      Input input, Format format, String type, OutputStream output, ConvertOptions options)
+      throws IOException {
+    return new Streams(begin())
+        .convert(
+            input, format, Unicode.check("the type", type), new Output.Stream(output), options);
   }
 
   /**

@@ -8,52 +8,70 @@ import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
 import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.Set;
 import tensorwire.v1.ItemError;
 
 /** A refused input or a failed call. */
 public final class TensorwireException extends RuntimeException {
-  private static final long serialVersionUID = 1;
+  private static final long serialVersionUID = 2;
 
-  private final Status.Code code;
-  private final String reason;
+  /** A limit of gRPC's own, or of a proxy, comes with no reason. */
+  private static final Set<String> TOO_LARGE =
+      Set.of("REQUEST_TOO_LARGE", "REPLY_TOO_LARGE", "MEMORY_LIMIT", "");
+
+  /** All that was said about the failure, in the form that one item's error has. */
+  private final ItemError error;
+
+  /** Null outside a call on rows. */
+  private final Integer row;
+
   final Duration retryAfter;
 
-  private TensorwireException(Status status, String reason, Duration retryAfter) {
-    super(
-        (reason.isEmpty() ? status.getCode() : reason) + ": " + status.getDescription(),
-        status.getCause());
-    this.code = status.getCode();
-    this.reason = reason;
+  private TensorwireException(ItemError error, Integer row, Duration retryAfter, Throwable cause) {
+    super(cause);
+    this.error = error;
+    this.row = row;
     this.retryAfter = retryAfter;
   }
 
   TensorwireException(Status status) {
-    this(status, "", Duration.ZERO);
+    this(described(status).build(), null, Duration.ZERO, status.getCause());
   }
 
   static TensorwireException of(Status status, Metadata trailers) {
-    String reason = "";
+    ItemError.Builder error = described(status);
     Duration retryAfter = Duration.ZERO;
     try {
       for (Any detail : StatusProto.fromStatusAndTrailers(status, trailers).getDetailsList()) {
         if (detail.is(ErrorInfo.class)) {
-          reason = detail.unpack(ErrorInfo.class).getReason();
+          ErrorInfo info = detail.unpack(ErrorInfo.class);
+          error.setReason(info.getReason()).setProblem(info.getMetadataOrDefault("problem", ""));
+          String remedies = info.getMetadataOrDefault("remedies", "");
+          error.addAllRemedies(remedies.isEmpty() ? List.of() : List.of(remedies.split(",")));
         } else if (detail.is(RetryInfo.class)) {
           var delay = detail.unpack(RetryInfo.class).getRetryDelay();
           retryAfter = Duration.ofSeconds(delay.getSeconds(), delay.getNanos());
         }
       }
     } catch (InvalidProtocolBufferException | IllegalArgumentException badDetails) {
-      var error = new TensorwireException(status);
-      error.addSuppressed(badDetails);
-      return error;
+      var plain = new TensorwireException(status);
+      plain.addSuppressed(badDetails);
+      return plain;
     }
-    return new TensorwireException(status, reason, retryAfter);
+    return new TensorwireException(error.build(), null, retryAfter, status.getCause());
   }
 
   static TensorwireException of(ItemError item) {
-    Status status = Status.fromCodeValue(item.getCode()).withDescription(item.getMessage());
-    return new TensorwireException(status, item.getReason(), Duration.ZERO);
+    return new TensorwireException(item, null, Duration.ZERO, null);
+  }
+
+  /** The client's own refusal of an item. The cause may be null. */
+  static TensorwireException invalid(String reason, String message, Throwable cause) {
+    var error = described(Status.INVALID_ARGUMENT.withDescription(message)).setReason(reason);
+    return new TensorwireException(error.build(), null, Duration.ZERO, cause);
   }
 
   static TensorwireException unexpected(String what) {
@@ -67,25 +85,67 @@ public final class TensorwireException extends RuntimeException {
         Status.CANCELLED.withDescription("the thread was interrupted").withCause(cause));
   }
 
+  private static ItemError.Builder described(Status status) {
+    return ItemError.newBuilder()
+        .setCode(status.getCode().value())
+        .setMessage(Objects.requireNonNullElse(status.getDescription(), "no details"));
+  }
+
+  TensorwireException inRow(int number) {
+    return new TensorwireException(error, number, retryAfter, getCause());
+  }
+
+  @Override
+  public String getMessage() {
+    return (reason().isEmpty() ? code() : reason())
+        + (row == null ? ": " : ": row " + row + ": ")
+        + Remedies.message(error.getMessage(), error.getProblem(), remedies());
+  }
+
   public Status.Code code() {
-    return code;
+    return Status.fromCodeValue(error.getCode()).getCode();
   }
 
   /**
-   * The server's stable name for the cause, such as "VALUE_OUT_OF_RANGE". It is empty if the error
-   * arose in the client or on the network.
+   * The stable name for the cause, such as "VALUE_OUT_OF_RANGE". It is empty if the call failed in
+   * the client or on the network.
    */
   public String reason() {
-    return reason;
+    return error.getReason();
+  }
+
+  /** The names of the ways out, best first, such as "SATURATE". The message has them in words. */
+  public List<String> remedies() {
+    return List.copyOf(error.getRemediesList());
+  }
+
+  /** What is wrong, without the reason, the row and the remedies. */
+  public String problem() {
+    return error.getProblem().isEmpty() ? error.getMessage() : error.getProblem();
+  }
+
+  /** In a call on rows: the first bad one, counted from 0 in the whole input. */
+  public OptionalInt row() {
+    return row == null ? OptionalInt.empty() : OptionalInt.of(row);
+  }
+
+  boolean isOverloaded() {
+    return reason().equals("OVERLOADED");
   }
 
   /** Whether the same call may succeed later. */
   boolean isTransient() {
-    return code == Status.Code.UNAVAILABLE || reason.equals("OVERLOADED");
+    return code() == Status.Code.UNAVAILABLE || isOverloaded();
   }
 
-  /** Whether a size limit was passed: the server's, a proxy's or gRPC's own. */
+  /** Whether a stream, or fewer items in a message, may succeed. */
   boolean isTooLarge() {
-    return code == Status.Code.RESOURCE_EXHAUSTED && !isTransient();
+    return code() == Status.Code.RESOURCE_EXHAUSTED && TOO_LARGE.contains(reason());
+  }
+
+  /** Whether the input is at fault, and not the server or the way to it. */
+  boolean isRefusal() {
+    return code() == Status.Code.INVALID_ARGUMENT
+        || code() == Status.Code.RESOURCE_EXHAUSTED && !isOverloaded();
   }
 }

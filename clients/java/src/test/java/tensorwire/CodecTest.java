@@ -6,7 +6,6 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.grpc.Status;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -60,7 +59,32 @@ class CodecTest extends WithServer {
     assertArrayEquals(new float[] {-47.5f}, client.decode(packed, halved).tensor().toFloatArray());
   }
 
-  private static Encoded allZeros(int count) {
+  @Test
+  void fromAModelsOutputToAField() {
+    Conversion plain = Conversion.defaults();
+    Tensor output = Tensor.of(new float[] {3, -4, 12}, 1, 3);
+    EncodeOptions field = EncodeOptions.to(Format.LITERAL).withType("tensor<float>(x[2])");
+    assertFails(Status.Code.INVALID_ARGUMENT, "TYPE_MISMATCH", () -> client.encode(output, field));
+    Conversion cut = plain.withTruncate(true);
+    assertEquals(
+        "tensor<float>(x[2]):[0.6, -0.8]",
+        client.encode(output, field.withConversion(cut.withNormalize(Normalize.L2))).text());
+    assertEquals(
+        "tensor<float>(x[2]):[0.75, -1.0]",
+        client.encode(output, field.withConversion(cut.withNormalize(Normalize.MAX))).text());
+
+    EncodeOptions sparse = BINARY.withType("tensor(t{})").withConversion(plain.withDropZeros(true));
+    List<Encoded> rows = client.encodeRows(Tensor.of(new float[][] {{0, 2, 0}, {0, 0, 0}}), sparse);
+    assertEquals(
+        List.of(List.of("1"), List.of()),
+        client.decodeRows(rows, FLOATS).stream().map(row -> row.tensor().labels()).toList());
+
+    Encoded floats = Encoded.of("tensor<float>(x[8]):[1,-1,1,0,0,0,0,3]", Format.LITERAL);
+    assertEquals(
+        "A1", client.convert(floats, ConvertOptions.to(Format.HEX).withPackBits(true)).text());
+  }
+
+  static Encoded allZeros(int count) {
     return Encoded.of("{\"cells\":[]}", Format.JSON).withType("tensor<float>(x[" + count + "])");
   }
 
@@ -69,7 +93,7 @@ class CodecTest extends WithServer {
     assertEquals(
         8_000_000,
         client.encode(Tensor.of(new byte[500_000]), HEX.withCellType(CellType.DOUBLE)).size());
-    assertCalls("EncodeStream");
+    assertCalls("Encode", "EncodeStream");
 
     // The first passes only gRPC's limit in the client, the second the server's too.
     for (int count : new int[] {2_000_000, 5_000_000}) {
@@ -108,50 +132,6 @@ class CodecTest extends WithServer {
     }
   }
 
-  /** The second limit is lower than the client supposes. */
-  @ParameterizedTest
-  @ValueSource(strings = {"16MiB", "600KiB"})
-  void batchesOfAnySize(String limit) {
-    client = connect(serve("--max-message-size", limit), RetryPolicy.DEFAULT);
-    List<Tensor> tensors = new ArrayList<>();
-    for (int i = 0; i < 6000; i++) {
-      float[] data = ramp(1000);
-      data[0] = i;
-      tensors.add(Tensor.of(data));
-    }
-    tensors.set(10, Tensor.of(ramp(5_000_000)));
-    tensors.set(20, Tensor.of(ramp(1000), 999));
-    tensors.set(30, Tensor.of(ramp(1_000_000), 1_000_001));
-
-    List<Result<Encoded>> encoded = client.encodeBatch(tensors, HEX);
-    Encoded junk = Encoded.of(new byte[] {9}, Format.BINARY);
-    List<Result<Decoded>> decoded =
-        client.decodeBatch(
-            encoded.stream().map(result -> result.error().isEmpty() ? result.get() : junk).toList(),
-            FLOATS);
-    assertEquals(tensors.size(), decoded.size());
-    for (int i = 0; i < tensors.size(); i++) {
-      if (i == 20 || i == 30) {
-        assertFails(Status.Code.INVALID_ARGUMENT, "COUNT_MISMATCH", encoded.get(i)::get);
-        assertEquals(Status.Code.INVALID_ARGUMENT, decoded.get(i).error().orElseThrow().code());
-      } else {
-        assertArrayEquals(
-            tensors.get(i).toFloatArray(), decoded.get(i).get().tensor().toFloatArray());
-      }
-    }
-    assertTrue(calls.size() < tensors.size() / 10, calls.size() + " calls");
-  }
-
-  @Test
-  void aBatchWhoseReplyIsLargerThanItLooks() {
-    List<Integer> counts = List.of(600_000, 600_000, 1, 5_000_000, 600_000);
-    var results = client.decodeBatch(counts.stream().map(CodecTest::allZeros).toList(), FLOATS);
-    assertEquals(
-        counts,
-        results.stream().map(result -> result.get().tensor().toFloatArray().length).toList());
-    assertEquals(List.of(), client.decodeBatch(List.of(), FLOATS));
-  }
-
   @Test
   void convertIsTheSameAtAnySize() {
     var nearest = Conversion.defaults().withRounding(Rounding.NEAREST_EVEN);
@@ -177,8 +157,7 @@ class CodecTest extends WithServer {
             client.convert(Encoded.of(literal, Format.LITERAL), to),
             client.convert(Encoded.of(" ".repeat(2 << 20) + literal, Format.LITERAL), to),
             literal);
-        assertEquals(List.of("Convert", "DecodeStream"), calls.subList(0, 2));
-        calls.clear();
+        assertCalls("Convert", "ConvertStream");
       }
     }
     Encoded hex = Encoded.of("3F9E0610", Format.HEX).withType("tensor<float>(x[1])");

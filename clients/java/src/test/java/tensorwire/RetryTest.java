@@ -7,14 +7,21 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.grpc.Context;
 import io.grpc.Status;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
@@ -48,21 +55,67 @@ class RetryTest extends WithServer {
     assertCalls("Encode");
     server.kill();
     assertFails(Status.Code.UNAVAILABLE, "", () -> client.encodeBatch(List.of(ONE, ONE), HEX));
-    assertCalls("EncodeBatch", "EncodeBatch", "EncodeBatch");
+    assertCalls("EncodeRows", "EncodeRows", "EncodeRows");
     client.close();
     assertFails(Status.Code.UNAVAILABLE, "", () -> client.encode(ONE, HEX));
     assertCalls("Encode");
   }
 
   @Test
-  void theTimeoutCoversAllAttemptsAndPauses() {
+  void aPauseThatWouldPassTheDeadlineIsNotTaken() {
     server.kill();
-    for (RetryPolicy retry :
-        List.of(
-            HOURLY,
-            new RetryPolicy(Integer.MAX_VALUE, Duration.ofMillis(5), Duration.ofMillis(5)))) {
-      TensorwireClient hurried = connect(server, retry).withTimeout(Duration.ofMillis(200));
-      assertFails(Status.Code.DEADLINE_EXCEEDED, "", () -> hurried.encode(ONE, HEX));
+    client = connect(server, HOURLY);
+    TensorwireClient hurried = client.withTimeout(Duration.ofMinutes(10));
+    assertFails(Status.Code.UNAVAILABLE, "", () -> hurried.encode(ONE, HEX));
+    var timer = Executors.newSingleThreadScheduledExecutor();
+    try (var context = Context.current().withDeadlineAfter(10, TimeUnit.MINUTES, timer)) {
+      context.run(() -> assertFails(Status.Code.UNAVAILABLE, "", () -> client.encode(ONE, HEX)));
+    } finally {
+      timer.shutdownNow();
+    }
+    assertCalls("Encode", "Encode");
+  }
+
+  @Test
+  void rowsOutliveARestart() {
+    client = connect(server, PATIENT);
+    beforeCall =
+        n -> {
+          if (n == 6) {
+            server.restart();
+          }
+        };
+    float[] data = ramp(2_000_000);
+    List<Encoded> rows = client.encodeRows(Tensor.of(data, 2000, 1000), BINARY);
+    assertArrayEquals(data, client.decodeRows(rows, FLOATS).stacked().toFloatArray());
+  }
+
+  @Test
+  void aBurstFinishesOnASmallBudget() throws Exception {
+    client =
+        connect(
+            serve("--memory-budget=64MiB", "--max-message-size=2MiB", "--spill-budget=0"),
+            RetryPolicy.DEFAULT);
+    int size = 8 << 20;
+    // A transpose holds all of its input, so only a few fit at once.
+    Tensor turned = Tensor.of(new byte[size], 2048, 4096).withIndexedDimensions("y", "x");
+    Callable<Long> inMemory = () -> (long) client.encode(turned, BINARY).size();
+    Callable<Long> fromAStream =
+        () -> {
+          var sink = new Sink();
+          client.encodeStream(Input.of(zeros(size)), floats(size / 4), sink, BINARY);
+          return sink.size;
+        };
+    List<Callable<Long>> burst = new ArrayList<>(Collections.nCopies(12, inMemory));
+    burst.addAll(Collections.nCopies(40, fromAStream));
+    var threads = Executors.newFixedThreadPool(burst.size());
+    try {
+      List<Future<Long>> sizes = threads.invokeAll(burst);
+      for (int i = 0; i < burst.size(); i++) {
+        assertEquals(size + (burst.get(i) == inMemory ? 15 : 10), sizes.get(i).get());
+      }
+    } finally {
+      threads.shutdownNow();
     }
   }
 
@@ -128,29 +181,34 @@ class RetryTest extends WithServer {
   }
 
   @Test
-  void anInputIsReplayedOnlyIfItCanSeek(@TempDir Path folder) throws IOException {
-    Path file = Files.writeString(folder.resolve("literal"), "skipped tensor(x[2]):[1,2]");
-    try (var channel = FileChannel.open(file).position(8)) {
-      // The first attempt has read the file when it sends its second message.
-      beforeSend =
-          n -> {
-            if (n == 2 && calls.size() == 1) {
-              server.restart();
-            }
-          };
-      client = connect(server, PATIENT);
-      assertEquals(
-          3, client.inspectStream(Input.of(channel), Format.LITERAL, "").sum().orElseThrow());
-      assertTrue(calls.size() > 1);
+  void anInputIsReplayedIfItsStartWasKeptOrItCanSeek(@TempDir Path folder) throws IOException {
+    client = connect(server, PATIENT);
+    String literal = " ".repeat(6 << 20) + "tensor(x[2]):[1,2]";
+    Path file = Files.writeString(folder.resolve("literal"), "skipped" + literal);
+    int kept = Sizes.INPUT_KEPT / Sizes.CHUNK;
+    try (var channel = FileChannel.open(file).position(7)) {
+      assertEquals(3, sumAfterFailingAt(kept + 1, Input.of(channel)));
     }
+    byte[] bytes = literal.getBytes(StandardCharsets.UTF_8);
+    assertEquals(3, sumAfterFailingAt(kept, Input.of(new ByteArrayInputStream(bytes))));
+    assertFails(
+        Status.Code.UNAVAILABLE,
+        "",
+        () -> sumAfterFailingAt(kept + 1, Input.of(new ByteArrayInputStream(bytes))));
+  }
+
+  /** Fails the first attempt once it has read so many chunks. */
+  private double sumAfterFailingAt(int chunks, Input input) throws IOException {
     calls.clear();
-    try (var stream = Files.newInputStream(file)) {
-      assertFails(
-          Status.Code.UNAVAILABLE,
-          "",
-          () -> client.inspectStream(Input.of(stream), Format.LITERAL, ""));
-      assertCalls("Inspect");
-    }
+    beforeSend =
+        n -> {
+          if (n == 1 + chunks && calls.size() == 1) {
+            throw new TensorwireException(Status.UNAVAILABLE);
+          }
+        };
+    double sum = client.inspectStream(input, Format.LITERAL, "").sum().orElseThrow();
+    assertCalls("Inspect", "Inspect");
+    return sum;
   }
 
   @Test
@@ -199,7 +257,7 @@ class RetryTest extends WithServer {
 
   @Test
   void anOverloadedServerIsAskedAgain() throws Exception {
-    Server small = serve("--memory-budget=64MiB", "--max-message-size=2MiB");
+    Server small = serve("--memory-budget=64MiB", "--max-message-size=2MiB", "--spill-budget=0");
     // A transpose holds its 40 MiB, so two do not fit.
     Tensor tensor =
         Tensor.of(new float[10 << 20], 10 << 10, 1 << 10).withIndexedDimensions("y", "x");

@@ -47,6 +47,14 @@ class StreamTest extends WithServer {
     assertEquals(layout.labels(), found.layout().labels());
     assertArrayEquals(layout.shape(), found.layout().shape());
     assertEquals(ElementType.FLOAT32, found.layout().elementType());
+
+    var binary = new ByteArrayOutputStream();
+    Input text = Input.of(new ByteArrayInputStream(json.toByteArray()));
+    assertEquals(
+        type,
+        client.convertStream(text, Format.JSON, "", binary, ConvertOptions.to(Format.BINARY)));
+    Tensor tensor = client.decode(Encoded.of(binary.toByteArray(), Format.BINARY), FLOATS).tensor();
+    assertEquals(raw, tensor.toByteBuffer());
   }
 
   @Test

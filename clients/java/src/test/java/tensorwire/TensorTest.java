@@ -128,7 +128,7 @@ class TensorTest extends WithServer {
         "tensor(q{},p{})",
         Tensor.of(new double[] {1, 2})
             .withMappedDimensions("q", "p")
-            .withLabels(List.of("", "é", "😀", " ")));
+            .withLabels(List.of("0", "é", "😀", " ")));
   }
 
   private void assertComesBack(String type, Tensor tensor) {

@@ -1,0 +1,24 @@
+package tensorwire;
+
+/** The sizes that docs/clients/policy.md sets for all clients. */
+final class Sizes {
+  /** Above this much input, a stream holds less of the server's memory than a unary call. */
+  static final int UNARY_INPUT = 1 << 20;
+
+  static final int CHUNK = 256 << 10;
+
+  /** The input in one message of rows or batch items. */
+  static final int MESSAGE_INPUT = 512 << 10;
+
+  /** Keeps a reply small even if every row has an error. */
+  static final int MESSAGE_ITEMS = 8192;
+
+  static final int MESSAGES_IN_FLIGHT = 4;
+
+  /** A busy server may refuse a stream after its first replies, so these wait for a retry. */
+  static final int OUTPUT_HELD_BACK = 1 << 20;
+
+  static final int INPUT_KEPT = 4 << 20;
+
+  private Sizes() {}
+}

@@ -1,6 +1,6 @@
 // Between typed arrays and the wire's bytes.
-import { unsupported } from "./errors.js";
-import type { ArrayOf, Elements, ElementType } from "./types.js";
+import { kindOf, unsupported } from "./errors.js";
+import type { ArrayOf, ElementType } from "./types.js";
 
 // An array's own element type is the first that it holds here.
 export const ARRAYS = {
@@ -27,43 +27,46 @@ export function bytesOf(view: ArrayBufferView): Buffer {
 
 /** The bytes of the elements, unless sending them would change what they say. */
 export function checked(
-  data: Elements,
+  data: unknown,
   stated: ElementType | undefined,
 ): { bytes: Buffer; elementType: ElementType } {
-  const view = Array.isArray(data) ? fromNumbers(data) : data;
-  const own = ownElementType(view);
-  if (stated === undefined && Buffer.isBuffer(view)) {
+  const own = ownElementType(data);
+  if (stated === undefined && Buffer.isBuffer(data)) {
     throw unsupported("a Buffer needs an elementType that says what its bytes are");
   }
   if (stated !== undefined && own !== "uint8" && ARRAYS[stated] !== ARRAYS[own]) {
     throw unsupported(`the data holds ${own}, not ${stated}; to convert it, name a cell type`);
   }
-  return { bytes: bytesOf(view as ArrayBufferView), elementType: stated ?? own };
+  return { bytes: bytesOf(data as ArrayBufferView), elementType: stated ?? own };
 }
 
-function ownElementType(view: unknown): ElementType {
-  // By name, since an array from another realm, such as a test runner's, fails instanceof.
-  const name = Object.prototype.toString.call(view).slice("[object ".length, -1);
-  const plain = name === "Uint8ClampedArray" ? "Uint8Array" : name;
-  const own = ELEMENT_TYPES.find((type) => ARRAYS[type].name === plain);
-  if (own === undefined) {
-    throw unsupported(`the data is a ${name}; give a typed array, or a Buffer and an elementType`);
+// By name, since an array from another realm, such as a test runner's, fails instanceof.
+const OWN_TYPES = new Map<string, ElementType>([
+  ...ELEMENT_TYPES.toReversed().map((type) => [ARRAYS[type].name, type] as const),
+  ["Uint8ClampedArray", "uint8"],
+  ["Float16Array", "float16"],
+]);
+
+export function ownElementType(data: unknown): ElementType {
+  const own = ArrayBuffer.isView(data) && OWN_TYPES.get((data as Uint8Array)[Symbol.toStringTag]);
+  if (own) return own;
+  const kinds = "a typed array, an array, a map from labels, or a Buffer and an elementType";
+  throw unsupported(`the data is ${kindOf(data)}; give ${kinds}`);
+}
+
+/** Memory for elements. It is aligned, which a slice of a reply is not. */
+export function allocate(size: number): Uint8Array<ArrayBuffer> {
+  try {
+    return new Uint8Array(size);
+  } catch (error) {
+    throw unsupported(`no array holds ${size} bytes (${error}); use decodeStream`);
   }
-  return own;
 }
 
-function fromNumbers(numbers: readonly unknown[]): Float64Array {
-  // Float64Array would turn null into 0, and a hole or a nested array into NaN.
-  const bad = numbers.findIndex((value) => typeof value !== "number");
-  if (bad >= 0) {
-    throw unsupported(`element ${bad} is no number; give a flat array of numbers, and a shape`);
-  }
-  return Float64Array.from(numbers as readonly number[]);
-}
-
-/** A new array is aligned, which a slice of a reply is not. */
-export function allocate(elementType: ElementType, shape: readonly number[]): ArrayOf[ElementType] {
-  return new ARRAYS[elementType](elementCount(shape));
+/** The elements in `bytes`: in the same memory if they have it to themselves, or else a copy. */
+export function arrayOf(elementType: ElementType, bytes: Uint8Array): ArrayOf[ElementType] {
+  const { buffer } = bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes);
+  return new ARRAYS[elementType](buffer as ArrayBuffer);
 }
 
 export function elementCount(shape: readonly number[]): number {

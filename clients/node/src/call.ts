@@ -1,16 +1,17 @@
 // One call of the client: its RPCs, and the deadline, cancellation and retries that they share.
-import { Readable, type Writable, finished as watch } from "node:stream";
+import { type Writable, finished as watch } from "node:stream";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as grpc from "@grpc/grpc-js";
 import { fromStatus, TensorwireError } from "./errors.js";
-import type { CallOptions, Chunks, Metadata, Retry, Source } from "./types.js";
+import type { Purpose } from "./remedies.js";
+import { Attempts } from "./retry.js";
+import { HELD_BYTES } from "./sizes.js";
+import { inputOf } from "./sources.js";
+import type { CallOptions, Metadata, Retry, Source } from "./types.js";
 
 // A longer timer would fire at once.
 const MAX_TIMER_MS = 2 ** 31 - 1;
-// A busy server may refuse a stream after its first replies, and once a destination has those there
-// can be no retry. So this much output is held back.
-const HELD_BYTES = 1024 * 1024;
 
 export interface Connection {
   client: grpc.Client;
@@ -19,7 +20,7 @@ export interface Connection {
   metadata: Metadata;
 }
 
-interface Method<Request, Reply> {
+export interface Method<Request, Reply> {
   path: string;
   requestSerialize(request: Request): Buffer;
   responseDeserialize(bytes: Buffer): Reply;
@@ -28,6 +29,7 @@ interface Method<Request, Reply> {
 export type Write = (chunk: Buffer) => Promise<void>;
 
 export class Call {
+  readonly purpose: Purpose;
   readonly #connection: Connection;
   readonly #deadline: number;
   readonly #metadata = new grpc.Metadata();
@@ -36,11 +38,12 @@ export class Call {
   #heldBytes = 0;
   #written = false;
 
-  private constructor(connection: Connection, options: CallOptions) {
+  private constructor(connection: Connection, purpose: Purpose, options: CallOptions) {
     const timeoutMs = options.timeoutMs ?? connection.timeoutMs;
     if (typeof timeoutMs !== "number" || Number.isNaN(timeoutMs)) {
       throw new TypeError(`timeoutMs must be a number, not ${timeoutMs}`);
     }
+    this.purpose = purpose;
     this.#connection = connection;
     this.#deadline = timeoutMs > MAX_TIMER_MS ? Infinity : Date.now() + Math.max(timeoutMs, 0);
     for (const [key, value] of Object.entries({ ...connection.metadata, ...options.metadata })) {
@@ -50,12 +53,13 @@ export class Call {
 
   static async run<T>(
     connection: Connection,
+    purpose: Purpose,
     options: CallOptions,
     work: (call: Call) => Promise<T>,
   ): Promise<T> {
     const { signal } = options;
     signal?.throwIfAborted();
-    const call = new Call(connection, options);
+    const call = new Call(connection, purpose, options);
     const cancel = () => call.#abort.abort(signal?.reason);
     signal?.addEventListener("abort", cancel);
     // Each RPC has the same deadline, but cannot end a wait for the destination.
@@ -67,6 +71,10 @@ export class Call {
       call.#deadline === Infinity ? undefined : setTimeout(expire, call.#deadline - Date.now());
     try {
       return await work(call);
+    } catch (error) {
+      // Ends the other messages of a list that are still in flight.
+      call.#abort.abort(error);
+      throw error;
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", cancel);
@@ -74,7 +82,7 @@ export class Call {
   }
 
   unary<Request, Reply>(method: Method<Request, Reply>, request: Request): Promise<Reply> {
-    return this.#retrying(true, async () => {
+    return this.#retrying(async () => {
       let rpc: grpc.ClientUnaryCall | undefined;
       try {
         return await this.#unlessAborted<Reply>((resolve, reject) => {
@@ -85,7 +93,8 @@ export class Call {
             request,
             this.#metadata,
             { deadline: this.#deadline },
-            (error, reply) => (error ? reject(fromStatus(error)) : resolve(reply as Reply)),
+            (error, reply) =>
+              error ? reject(fromStatus(error, this.purpose)) : resolve(reply as Reply),
           );
         });
       } finally {
@@ -98,14 +107,13 @@ export class Call {
   stream<Request, Reply, T>(
     method: Method<Request, Reply>,
     source: Source,
-    frame: (chunks: Chunks) => AsyncIterable<Request>,
+    frame: (chunks: AsyncIterable<Uint8Array>) => AsyncIterable<Request>,
     receive: (replies: AsyncIterable<Reply>) => Promise<T>,
   ): Promise<T> {
-    const replayable = typeof source === "function";
-    return this.#retrying(replayable, async () => {
+    const input = inputOf(source);
+    const attempt = async () => {
       this.#abort.signal.throwIfAborted();
-      const chunks = replayable ? source() : source;
-      holdErrors(chunks);
+      const [chunks, done] = input.open();
       const rpc = this.#connection.client.makeBidiStreamRequest(
         method.path,
         method.requestSerialize,
@@ -120,7 +128,7 @@ export class Call {
             rpc.on("status", (end) => end.code === grpc.status.OK && ok(end));
           });
           rpc.on("error", (error: Error | grpc.ServiceError) =>
-            reject("metadata" in error ? fromStatus(error) : error),
+            reject("metadata" in error ? fromStatus(error, this.purpose) : error),
           );
           send(frame(chunks), rpc).catch(reject);
           Promise.all([receive(rpc), whole]).then(([result]) => resolve(result), reject);
@@ -128,9 +136,12 @@ export class Call {
       } finally {
         rpc.cancel();
         rpc.destroy();
-        release(chunks);
+        done();
       }
-    });
+    };
+    return this.#retrying(attempt, () => input.whole && !this.#written).finally(() =>
+      input.close(),
+    );
   }
 
   /** Runs work that writes to a caller's stream. After the first write nothing is retried. */
@@ -169,22 +180,18 @@ export class Call {
     }
   }
 
-  async #retrying<T>(replayable: boolean, attempt: () => Promise<T>): Promise<T> {
-    const { attempts, backoffMs, maxBackoffMs } = this.#connection.retry;
+  async #retrying<T>(attempt: () => Promise<T>, canRepeat = () => true): Promise<T> {
+    const attempts = new Attempts(this.#connection.retry, this.#deadline);
     const { signal } = this.#abort;
-    for (let tried = 1; ; tried++) {
+    for (;;) {
       try {
         return await attempt();
       } catch (error) {
-        if (!(error instanceof TensorwireError && error.retryable)) throw error;
-        if (tried >= attempts || !replayable || this.#written) throw error;
-        const backoff = Math.min(backoffMs * 2 ** (tried - 1), maxBackoffMs);
-        const pause = Math.max(backoff * (0.5 + Math.random() / 2), error.retryAfterMs ?? 0);
-        // The cause tells the caller more than a deadline error would after one last wait.
-        if (Date.now() + pause >= this.#deadline) throw error;
+        const pause = attempts.pauseAfter(error);
+        if (pause === undefined || !canRepeat()) throw error;
         await sleep(pause, undefined, { signal }).catch(() => signal.throwIfAborted());
         // A reply that was already on its way may have been written during the pause.
-        if (this.#written) throw error;
+        if (!canRepeat()) throw error;
         this.#held = [];
         this.#heldBytes = 0;
       }
@@ -224,13 +231,4 @@ async function send<Request>(requests: AsyncIterable<Request>, rpc: Writable): P
     if (!sent) return;
   }
   rpc.end();
-}
-
-/** A Readable that fails before it is read would end the process. Reading it throws the same. */
-export function holdErrors(source: unknown): void {
-  if (source instanceof Readable) source.on("error", () => {});
-}
-
-export function release(source: unknown): void {
-  if (source instanceof Readable) source.destroy();
 }

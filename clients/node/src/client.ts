@@ -2,14 +2,31 @@ import { endianness } from "node:os";
 import type { Writable } from "node:stream";
 import * as grpc from "@grpc/grpc-js";
 import { runBatch } from "./batches.js";
-import { Call, type Connection, holdErrors, release, type Write } from "./call.js";
+import { Call, type Connection, type Write } from "./call.js";
+import { decodeJob, tensorOf } from "./decoding.js";
+import { checkedEncoded, encodedBytes } from "./encoded.js";
+import { convertJob, encodeJob } from "./encoding.js";
 import type { TensorwireError } from "./errors.js";
-import * as jobs from "./jobs.js";
-import { checkKeys, type KNOWN_KEYS } from "./messages.js";
+import { checkedBy, run } from "./jobs.js";
+import * as messages from "./messages.js";
+import { checkOptions } from "./options.js";
+import type { Purpose } from "./remedies.js";
+import { retryPolicy } from "./retry.js";
+import * as rows from "./rows.js";
+import { holdErrors, isSource, release } from "./sources.js";
+import * as streams from "./streams.js";
+import { checkedLayout } from "./tensors.js";
 import type * as api from "./types.js";
-import { service } from "./wire.js";
 
-const DEFAULT_RETRY: api.Retry = { attempts: 8, backoffMs: 100, maxBackoffMs: 2000 };
+const PURPOSES = {
+  encode: "encode",
+  encodeStream: "encode",
+  decode: "decode",
+  decodeStream: "decode",
+  convert: "convert",
+  convertStream: "convert",
+  inspect: "decode",
+} satisfies Record<string, Purpose>;
 
 const DEFAULT_CHANNEL: grpc.ChannelOptions = {
   // gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile,
@@ -27,13 +44,10 @@ export class Client {
   constructor(address = "127.0.0.1:50051", options: api.ClientOptions = {}) {
     if (endianness() !== "LE")
       throw new Error("typed arrays must be little-endian, as the wire is");
-    checkKeys(options, "client");
+    checkOptions(options, "client");
     const { credentials = grpc.credentials.createInsecure(), timeoutMs = 300_000 } = options;
-    const retry = { ...DEFAULT_RETRY, ...options.retry };
-    checkKeys(retry, "retry");
-    if (!(retry.attempts >= 1 && retry.backoffMs >= 0 && retry.maxBackoffMs >= 0)) {
-      throw new RangeError("retry needs one attempt or more, and no negative pause");
-    }
+    checkOptions(options.retry ?? {}, "retry");
+    const retry = retryPolicy(options.retry ?? {});
     const settings = { ...DEFAULT_CHANNEL, ...options.channelOptions };
     const client = new grpc.Client(address, credentials, settings);
     this.#connection = { client, timeoutMs, retry, metadata: options.metadata ?? {} };
@@ -45,51 +59,72 @@ export class Client {
   }
 
   /** Encodes a tensor of any size. Leave its elements unchanged until this settles. */
-  encode<F extends api.Format = "binary">(
-    tensor: api.Elements | api.TensorInput,
+  encode<F extends api.OutputFormat = "binary">(
+    tensor: api.Encodable,
     options: api.EncodeOptions<F> = {},
   ): Promise<api.Encoded<F>> {
-    const encode = (call: Call) => jobs.run(call, jobs.encodeJob(tensor, options));
-    return this.#run("encode", options, encode) as Promise<api.Encoded<F>>;
+    return this.#run("encode", options, async (call) => {
+      const job = encodeJob(options);
+      return (await run(call, job, checkedBy(job, tensor))).value as api.Encoded<F>;
+    });
   }
 
   /** Decodes a tensor of any size. Text may also come as UTF-8 bytes. */
-  decode<E extends api.ElementType = api.DefaultElementType>(
-    data: Uint8Array | string,
-    options: api.DecodeOptions<E> = {},
-  ): Promise<api.Tensor<E>> {
-    const decode = (call: Call) => jobs.run(call, jobs.decodeJob(data, options));
-    return this.#run("decode", options, decode) as Promise<api.Tensor<E>>;
+  decode<E extends api.ElementType = never, R extends boolean = false>(
+    data: api.Decodable,
+    options: api.DecodeOptions<E> & { reinterpret?: R } = {},
+  ): Promise<api.Tensor<api.Chosen<E, R>>> {
+    return this.#run("decode", options, async (call) => {
+      const job = decodeJob(options);
+      const cells = await run(call, job, checkedBy(job, data));
+      return tensorOf(cells, options) as api.Tensor<api.Chosen<E, R>>;
+    });
+  }
+
+  /**
+   * Encodes any number of rows as tensors of one type, and is the fast way through a corpus. The
+   * rows are a list, or axis 0 of one tensor. The first bad one rejects the call, with its `row`.
+   */
+  encodeRows<F extends api.OutputFormat = "binary">(
+    matrix: Iterable<api.Encodable> | api.TensorInput | api.ModelTensor,
+    options: api.EncodeOptions<F> = {},
+  ): Promise<api.Encoded<F>[]> {
+    const encode = (call: Call) => rows.encodeRows(call, matrix, options);
+    return this.#run("encode", options, encode) as Promise<api.Encoded<F>[]>;
+  }
+
+  /** Decodes any number of tensors of one type, and stacks them if it is dense. */
+  decodeRows<
+    E extends api.ElementType = never,
+    R extends boolean = false,
+    T extends string = string,
+  >(
+    items: Iterable<api.Decodable>,
+    options: api.DecodeOptions<E> & { reinterpret?: R; type?: T } = {},
+  ): Promise<api.DecodedRows<api.Chosen<E, R>, T>> {
+    const decode = (call: Call) => rows.decodeRows(call, items, options);
+    return this.#run("decode", options, decode) as Promise<api.DecodedRows<api.Chosen<E, R>, T>>;
   }
 
   /** Encodes many tensors in few calls. A bad item has its error in place of its result. */
-  encodeBatch<F extends api.Format = "binary">(
-    tensors: Iterable<api.Elements | api.TensorInput>,
+  encodeBatch<F extends api.OutputFormat = "binary">(
+    tensors: Iterable<api.Encodable>,
     options: api.EncodeOptions<F> = {},
   ): Promise<(api.Encoded<F> | TensorwireError)[]> {
     return this.#run("encode", options, (call) =>
-      runBatch(
-        call,
-        tensors,
-        (tensor) => jobs.encodeJob(tensor, options),
-        (requests) => call.unary(service.EncodeBatch, { requests }),
-      ),
-    ) as Promise<(api.Encoded<F> | TensorwireError)[]>;
+      runBatch(call, encodeJob(options), tensors, ({ value }) => value as api.Encoded<F>),
+    );
   }
 
   /** Decodes many tensors in few calls. A bad item has its error in place of its result. */
-  decodeBatch<E extends api.ElementType = api.DefaultElementType>(
-    items: Iterable<Uint8Array | string>,
-    options: api.DecodeOptions<E> = {},
-  ): Promise<(api.Tensor<E> | TensorwireError)[]> {
+  decodeBatch<E extends api.ElementType = never, R extends boolean = false>(
+    items: Iterable<api.Decodable>,
+    options: api.DecodeOptions<E> & { reinterpret?: R } = {},
+  ): Promise<(api.Tensor<api.Chosen<E, R>> | TensorwireError)[]> {
+    type Result = api.Tensor<api.Chosen<E, R>>;
     return this.#run("decode", options, (call) =>
-      runBatch(
-        call,
-        items,
-        (data) => jobs.decodeJob(data, options),
-        (requests) => call.unary(service.DecodeBatch, { requests }),
-      ),
-    ) as Promise<(api.Tensor<E> | TensorwireError)[]>;
+      runBatch(call, decodeJob(options), items, (cells) => tensorOf(cells, options) as Result),
+    );
   }
 
   /**
@@ -101,9 +136,12 @@ export class Client {
     destination: Writable,
     options: api.EncodeOptions & api.Layout & api.DestinationOptions,
   ): Promise<string> {
-    return this.#pipe("encodeStream", source, destination, options, (call, write) =>
-      jobs.encodeStream(call, source, write, options),
-    );
+    return this.#pipe("encodeStream", source, destination, options, (call, write) => {
+      const layout = checkedLayout(options);
+      const settings = messages.encodeSettings(options, options.format);
+      const header = messages.encodeHeader(settings, layout, options.type);
+      return streams.encodeStream(call, source, header, layout, streams.writingTo(write));
+    });
   }
 
   /**
@@ -116,40 +154,60 @@ export class Client {
     options: api.DecodeOptions & api.DestinationOptions = {},
   ): Promise<api.TensorHeader> {
     return this.#pipe("decodeStream", source, destination, options, (call, write) =>
-      jobs.decodeStream(call, source, write, options),
+      streams.decodeStream(call, source, messages.decodeHeader(options), (found) => [found, write]),
     );
   }
 
   /** Changes the format or the cell type of an encoded tensor of any size. */
-  convert<F extends api.Format = "binary">(
-    data: Uint8Array | string,
+  convert<F extends api.OutputFormat = "binary">(
+    data: api.Decodable,
     options: api.ConvertOptions<F>,
   ): Promise<api.Encoded<F>> {
-    const convert = (call: Call) => jobs.run(call, jobs.convertJob(data, options));
-    return this.#run("convert", options, convert) as Promise<api.Encoded<F>>;
+    return this.#run("convert", options, async (call) => {
+      const job = convertJob(options);
+      return (await run(call, job, checkedBy(job, data))).value as api.Encoded<F>;
+    });
+  }
+
+  /**
+   * Converts the source's tensor to the destination, and resolves to the new type.
+   * If this rejects, discard what the destination was given.
+   */
+  convertStream(
+    source: api.Source,
+    destination: Writable,
+    options: api.ConvertOptions & api.DestinationOptions,
+  ): Promise<string> {
+    return this.#pipe("convertStream", source, destination, options, (call, write) => {
+      const header = messages.convertHeader(options, options.toFormat);
+      return streams.convertStream(call, source, header, streams.writingTo(write));
+    });
   }
 
   /** Validates and summarizes an encoded tensor, in memory or in a source. */
   inspect(
-    data: Uint8Array | string | api.Source,
+    data: api.Decodable | api.Source,
     options: api.InspectOptions = {},
   ): Promise<api.Inspection> {
     holdErrors(data);
-    const inspect = (call: Call) => jobs.inspect(call, data, options);
-    return this.#run("inspect", options, inspect).finally(() => release(data));
+    return this.#run("inspect", options, (call) => {
+      if (isSource(data)) return streams.inspect(call, data, options);
+      const encoded = checkedBy({ check: (input) => checkedEncoded(input, options.format) }, data);
+      return streams.inspect(call, [encodedBytes(encoded)], { ...options, format: encoded.format });
+    }).finally(() => release(data));
   }
 
   async #run<T>(
-    kind: keyof typeof KNOWN_KEYS,
+    kind: keyof typeof PURPOSES,
     options: api.CallOptions,
     work: (call: Call) => Promise<T>,
   ): Promise<T> {
-    checkKeys(options, kind);
-    return Call.run(this.#connection, options, work);
+    checkOptions(options, kind);
+    return Call.run(this.#connection, PURPOSES[kind], options, work);
   }
 
   async #pipe<T>(
-    kind: keyof typeof KNOWN_KEYS,
+    kind: keyof typeof PURPOSES,
     source: api.Source,
     destination: Writable,
     options: api.CallOptions & api.DestinationOptions,

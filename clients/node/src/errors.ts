@@ -1,9 +1,23 @@
 import { type StatusObject, status } from "@grpc/grpc-js";
-import { readRpc } from "./wire.js";
+import { advice, type Purpose } from "./remedies.js";
+import { type ItemError, readRpc } from "./wire.js";
+
+interface Details {
+  remedies?: readonly string[];
+  problem?: string;
+  row?: number;
+  cause?: unknown;
+}
 
 /** A call, or one item of a batch, failed. */
 export class TensorwireError extends Error {
   override readonly name = "TensorwireError";
+  /** The ways out, best first, such as "REINTERPRET" or "SATURATE". */
+  readonly remedies: readonly string[];
+  /** With `remedies`: the message without its advice. */
+  readonly problem?: string;
+  /** From `encodeRows` and `decodeRows`: the first bad row, counted from 0 in the whole input. */
+  readonly row?: number;
 
   constructor(
     /** The gRPC status code. */
@@ -16,8 +30,12 @@ export class TensorwireError extends Error {
     message: string,
     /** How long the server asked its caller to wait, if it did. */
     readonly retryAfterMs?: number,
+    { remedies = [], problem, row, cause }: Details = {},
   ) {
-    super(message);
+    super(message, cause === undefined ? {} : { cause });
+    this.remedies = remedies;
+    this.problem = problem;
+    this.row = row;
   }
 
   /** Whether the same call may succeed later. */
@@ -44,21 +62,58 @@ export function isAboutInput(error: unknown): error is TensorwireError {
   );
 }
 
-export function unsupported(message: string): TensorwireError {
-  return new TensorwireError(status.INVALID_ARGUMENT, "UNSUPPORTED_INPUT", message);
+export function unsupported(message: string, cause?: unknown): TensorwireError {
+  const code = status.INVALID_ARGUMENT;
+  return new TensorwireError(code, "UNSUPPORTED_INPUT", message, undefined, { cause });
 }
 
-export function fromStatus({ code, details, metadata }: StatusObject): TensorwireError {
+/** What was thrown while an input was read, by a getter for example, as that input's refusal. */
+export function unreadable(thrown: unknown): TensorwireError {
+  if (isAboutInput(thrown)) return thrown;
+  const said = thrown instanceof Error ? `: ${thrown.message}` : "";
+  return unsupported(`the input could not be read${said}`, thrown);
+}
+
+/** Names a value in a message, without running any of its code. */
+export function kindOf(value: unknown): string {
+  if (value === null || value === undefined) return `${value}`;
+  const name = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  return `${/^[AEIO]/.test(name) ? "an" : "a"} ${name}`;
+}
+
+/** For a reply that contradicts its request or itself. */
+export function badReply(message: string): TensorwireError {
+  return new TensorwireError(status.INTERNAL, "", message);
+}
+
+export function inRow(error: TensorwireError, row: number): TensorwireError {
+  const { code, reason, message, retryAfterMs, remedies, problem, cause } = error;
+  const details = { remedies, problem, cause, row };
+  return new TensorwireError(code, reason, `row ${row}: ${message}`, retryAfterMs, details);
+}
+
+export function fromItem(item: ItemError, purpose: Purpose, retryAfterMs?: number) {
+  const { code, reason, remedies } = item;
+  const words = advice(remedies, purpose);
+  const message = words ? `${item.problem}; ${words}` : item.message;
+  const problem = remedies.length > 0 ? item.problem : undefined;
+  return new TensorwireError(code, reason, message, retryAfterMs, { remedies, problem });
+}
+
+export function fromStatus({ code, details, metadata }: StatusObject, purpose: Purpose) {
   const [packed] = metadata.get("grpc-status-details-bin");
-  let reason = "";
+  const item: ItemError = { code, reason: "", message: details, remedies: [], problem: "" };
   let retryAfterMs: number | undefined;
   for (const detail of packed ? readRpc("Status", packed as Buffer).details : []) {
     if (detail.type_url.endsWith("/google.rpc.ErrorInfo")) {
-      reason = readRpc("ErrorInfo", detail.value).reason;
+      const info = readRpc("ErrorInfo", detail.value);
+      item.reason = info.reason;
+      item.remedies = info.metadata.remedies ? info.metadata.remedies.split(",") : [];
+      item.problem = info.metadata.problem ?? "";
     } else if (detail.type_url.endsWith("/google.rpc.RetryInfo")) {
       const delay = readRpc("RetryInfo", detail.value).retryDelay;
       retryAfterMs = delay ? delay.seconds * 1e3 + delay.nanos / 1e6 : undefined;
     }
   }
-  return new TensorwireError(code, reason, details, retryAfterMs);
+  return fromItem(item, purpose, retryAfterMs);
 }

@@ -3,6 +3,9 @@ import type { ChannelCredentials, ChannelOptions } from "@grpc/grpc-js";
 /** How Vespa stores a cell. */
 export type CellType = "double" | "float" | "bfloat16" | "int8";
 export type Format = "binary" | "hex" | "json" | "json_hex" | "literal";
+/** "object" is "json_hex", parsed: a value for a feed or a query's body. */
+export type OutputFormat = Format | "object";
+export type Normalize = "l2" | "max";
 export type Rounding = "nearest_even" | "toward_zero" | "exact";
 
 /** The array that holds each element type. The 16-bit floats are held as their bits. */
@@ -25,15 +28,49 @@ export type ElementType = keyof ArrayOf;
 /** What `decode` gives when it is not told: bfloat16 cells come as float32, which is exact. */
 export type DefaultElementType = "float64" | "float32" | "int8";
 
-/** Elements in row-major order. */
-export type Elements = ArrayOf[ElementType] | Uint8ClampedArray | readonly number[];
+/** The element type that a decoding call gives: the one asked for, or else the default. */
+export type Chosen<E extends ElementType, Reinterpret extends boolean> = [E] extends [never]
+  ? Reinterpret extends true
+    ? "uint8" | "uint16"
+    : DefaultElementType
+  : E;
 
-/** A Buffer for the binary format, and a string for the others. */
-export type Encoded<F extends Format> = F extends "binary" ? Buffer : string;
+/** Elements in row-major order. Each level of nesting is an axis. */
+export type Elements =
+  ArrayOf[ElementType] | Uint8ClampedArray | readonly number[] | readonly Elements[];
+
+/** An integer is written in decimal. */
+export type Label = string | number | bigint;
+
+/** Each level of nesting, or each part of a key that is an array, is a mapped dimension. */
+export type Labelled =
+  | ReadonlyMap<Label | readonly Label[], number | Elements | Labelled>
+  | { readonly [label: string]: number | Elements | Labelled };
+
+/** All that `encode` takes. */
+export type Encodable = Elements | TensorInput | ModelTensor | Labelled;
+
+/** Vespa's JSON for a tensor, parsed. */
+export interface TensorJson {
+  type: string;
+  values?: string | number[];
+  cells?: object;
+  blocks?: object;
+}
+
+/** All that `decode` takes: bytes, text, or parsed JSON as a hit has it. */
+export type Decodable = Uint8Array | string | number | object;
+
+/** A Buffer for the binary format, an object for "object", and a string for the others. */
+export type Encoded<F extends OutputFormat> = F extends "binary"
+  ? Buffer
+  : F extends "object"
+    ? TensorJson
+    : string;
 
 /**
- * Bytes to stream: a Readable, or any iterable of Uint8Arrays. Only a function, which opens
- * the bytes anew for each attempt, lets a call be retried.
+ * Bytes to stream: a Readable, or any iterable of Uint8Arrays. A function, which opens the
+ * bytes anew for each attempt, lets a call be retried even after the first 4 MiB.
  */
 export type Source = Chunks | (() => Chunks);
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -46,7 +83,7 @@ export interface Layout {
   indexedDimensions?: readonly string[];
   mappedDimensions?: readonly string[];
   /** Block after block, one label per mapped dimension. */
-  labels?: readonly string[];
+  labels?: ArrayLike<Label>;
 }
 
 /**
@@ -55,10 +92,18 @@ export interface Layout {
  */
 export interface TensorInput extends Partial<Layout> {
   data: Elements;
-  /** Used when the call names no type. */
+  /** `shape`, as onnxruntime calls it. */
+  dims?: readonly number[];
+  /** Used when the call names no type. Beside `dims` it may name the elements, as "float16" does. */
   type?: string;
   /** Used when neither the call nor the tensor names a type. */
   cellType?: CellType;
+}
+
+/** A tensor as onnxruntime declares it. Its type allows strings, which are refused. */
+export interface ModelTensor {
+  readonly data: ArrayLike<unknown>;
+  readonly dims: readonly number[];
 }
 
 export interface TensorHeader<E extends ElementType = ElementType> {
@@ -77,6 +122,13 @@ export interface Tensor<E extends ElementType = DefaultElementType> extends Tens
   data: ArrayOf[E];
 }
 
+/** For a dense type one tensor, whose axis 0 counts the rows. For a mapped type one for each row. */
+export type DecodedRows<E extends ElementType, Type extends string> = string extends Type
+  ? Tensor<E> | Tensor<E>[]
+  : Type extends `${string}{${string}`
+    ? Tensor<E>[]
+    : Tensor<E>;
+
 export interface Inspection {
   type: string;
   cellCount: number;
@@ -94,8 +146,11 @@ export interface Inspection {
 
 /** How often a request is sent to a server that is unavailable or overloaded. */
 export interface Retry {
-  /** Tries in all; 1 turns retries off. Default: 8. */
-  attempts: number;
+  /**
+   * Tries in all; 1 turns retries off. By default an unavailable server gets seven in a row, and an
+   * overloaded one is retried until the deadline, or for five minutes if there is none.
+   */
+  attempts?: number;
   /** The pause before the second try. It doubles from there, and has jitter. Default: 100. */
   backoffMs: number;
   /** The longest pause, unless the server asks for a longer one. Default: 2000. */
@@ -134,9 +189,17 @@ export interface ConversionOptions extends CallOptions {
   scale?: number;
   /** Refuse NaN and infinity. */
   rejectNonFinite?: boolean;
+  /** The numbers already are the cells' bits: uint8 for int8, and 16-bit integers for bfloat16. */
+  reinterpret?: boolean;
+  /** Keep the leading elements of the last axis, as many as `type` takes. */
+  truncate?: boolean;
+  /** Divide each vector by its length, or its greatest magnitude: after `truncate`, before `scale`. */
+  normalize?: Normalize;
+  /** Leave out the blocks whose cells all come out as zero. The others keep their labels. */
+  dropZeros?: boolean;
 }
 
-export interface EncodeOptions<F extends Format = Format> extends ConversionOptions {
+export interface EncodeOptions<F extends OutputFormat = Format> extends ConversionOptions {
   /** A Vespa type such as "tensor<bfloat16>(x[384])", or only a cell type such as "bfloat16". */
   type?: string;
   /** Default: "binary". */
@@ -148,7 +211,7 @@ export interface EncodeOptions<F extends Format = Format> extends ConversionOpti
 export interface InspectOptions extends CallOptions {
   /** Checked, and needed for text that has no type. In `decode` it sets the order of the axes. */
   type?: string;
-  /** The format of the input. Default: "binary". */
+  /** The format of the input. Default: "binary" for bytes, and "json" for parsed JSON. */
   format?: Format;
 }
 
@@ -160,13 +223,15 @@ export interface DecodeOptions<E extends ElementType = ElementType>
   unpackBits?: boolean;
 }
 
-export interface ConvertOptions<F extends Format = Format>
+export interface ConvertOptions<F extends OutputFormat = Format>
   extends InspectOptions,
     ConversionOptions {
   /** Default: "binary". */
   toFormat?: F;
   /** By default the cell type stays. */
   toCellType?: CellType;
+  /** Keep one bit per cell, 1 if above zero, along the last indexed dimension of `type`. */
+  packBits?: boolean;
 }
 
 export interface DestinationOptions {

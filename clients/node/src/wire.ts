@@ -7,10 +7,13 @@ export type { Conversion } from "./generated/tensorwire/v1/Conversion.js";
 export type { ConvertRequest } from "./generated/tensorwire/v1/ConvertRequest.js";
 export type { DecodeRequest } from "./generated/tensorwire/v1/DecodeRequest.js";
 export type { DecodeResponse__Output as DecodeResponse } from "./generated/tensorwire/v1/DecodeResponse.js";
+export type { DecodeRowsResponse__Output as DecodeRowsResponse } from "./generated/tensorwire/v1/DecodeRowsResponse.js";
 export type { EncodeRequest } from "./generated/tensorwire/v1/EncodeRequest.js";
 export type { EncodeResponse__Output as EncodeResponse } from "./generated/tensorwire/v1/EncodeResponse.js";
+export type { EncodeRowsRequest } from "./generated/tensorwire/v1/EncodeRowsRequest.js";
 export type { EncodeStreamRequest } from "./generated/tensorwire/v1/EncodeStreamRequest.js";
 export type { ItemError__Output as ItemError } from "./generated/tensorwire/v1/ItemError.js";
+export type { RowError__Output as RowError } from "./generated/tensorwire/v1/RowError.js";
 
 // The same settings as the types are generated with, in package.json.
 const definitions = fromJSON(schema, { longs: Number, enums: String, defaults: true });
@@ -19,9 +22,16 @@ export const service = definitions[
   "tensorwire.v1.CodecService"
 ] as unknown as CodecServiceDefinition;
 
+/** What a field of bytes starts with on the wire. */
+export function bytesTag(message: { type: object }, name: string): number {
+  const { field } = message.type as { field: { name: string; number: number }[] };
+  const { number } = field.find((each) => each.name === name) as { number: number };
+  return (number << 3) | 2;
+}
+
 interface RpcMessages {
   Status: { details: { type_url: string; value: Buffer }[] };
-  ErrorInfo: { reason: string };
+  ErrorInfo: { reason: string; metadata: { remedies?: string; problem?: string } };
   RetryInfo: { retryDelay: { seconds: number; nanos: number } | null };
 }
 

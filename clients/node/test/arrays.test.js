@@ -82,7 +82,6 @@ test("what would lose data is refused with the way out", async () => {
     [[1, null], /element 1 is no number/],
     [[1, 2n ** 60n], /element 1 is no number/],
     [new Array(2), /element 0 is no number/],
-    [[[1], [2]], /flat array/],
     ["12", /typed array/],
     [new ArrayBuffer(4), /typed array/],
     [Buffer.alloc(4), /needs an elementType/],
@@ -90,7 +89,7 @@ test("what would lose data is refused with the way out", async () => {
     [{ data: [1], shape: [1.5] }, /whole numbers/],
     [{ data: [1], shape: [2 ** 32 + 1] }, /whole numbers/],
     [labelled("a"), /array of strings/],
-    [labelled([1]), /labels\[0\]/],
+    [labelled([1.5]), /labels\[0\]/],
     [labelled(["\ud800"]), /valid Unicode/],
   ];
   for (const [input, message] of cases) {
@@ -104,14 +103,18 @@ test("a mistaken option is not ignored", async () => {
   await assert.rejects(client.encode([1], { scael: 127 }), /no "scael"/);
   await assert.rejects(client.encode([1], { labels: ["a"] }), /no "labels"/);
   await assert.rejects(client.encode([1], "float"), /as an object/);
-  await assert.rejects(client.encode({ data: [1], dims: [1] }), /no "dims"/);
+  await assert.rejects(client.encode([1], new Map([["scale", 127]])), /as an object/);
+  await assert.rejects(client.encode({ data: [1], size: [1] }), /no "size"/);
+  await assert.rejects(client.encode([1], { scale: 2n ** 53n + 1n }), /must be a number/);
+  await assert.rejects(client.encode([1], { saturate: "false" }), /must be a boolean/);
+  await assert.rejects(client.encodeBatch([[1]], { normalize: "l1" }), TypeError);
   await assert.rejects(client.encode([1], { format: "yaml" }), /json_hex/);
   await assert.rejects(client.encode([1], { rounding: "up" }), /nearest_even/);
 });
 
 test("a decoded tensor encodes to the same bytes", async () => {
   const type = "tensor<float>(b{},a{},y[3],x[2])";
-  const input = { data: ramp(12), shape: [2, 3, 2], labels: ["\ufeffmark", "", "東京", "😀"] };
+  const input = { data: ramp(12), shape: [2, 3, 2], labels: ["\ufeffmark", " ", "東京", "😀"] };
   const encoded = await client.encode(input, { type });
   const tensor = await client.decode(encoded, { type });
   assert.deepEqual(tensor, {

@@ -72,18 +72,19 @@ test("a restarted server is retried", async (t) => {
   }
 });
 
-test("only a source that can be opened again is replayed", async (t) => {
+test("only a source that can be opened again is replayed after its first 4 MiB", async (t) => {
   const server = await startServer(t);
   const client = server.connect(PATIENT);
-  const encoded = denseFloats(LARGE);
+  const values = ramp(2_000_000);
+  const encoded = denseFloats(values);
   let restart;
   async function* interrupted() {
-    yield encoded.subarray(0, 2_000_000);
+    yield encoded.subarray(0, 6_000_000);
     restart ??= server.restart();
     await restart;
-    yield encoded.subarray(2_000_000);
+    yield encoded.subarray(6_000_000);
   }
-  assert.equal((await client.inspect(interrupted)).cellCount, LARGE.length);
+  assert.equal((await client.inspect(interrupted)).cellCount, values.length);
   restart = undefined;
   await fails(client.inspect(interrupted()), "UNAVAILABLE");
   await restart;

@@ -30,6 +30,11 @@ test("files go both ways", async (t) => {
   const type = await client.encodeStream(createReadStream(raw), createWriteStream(tbf), LAYOUT);
   assert.equal(type, "tensor<float>(d0[1000000])");
   assertSame(readFileSync(tbf), denseFloats(VALUES));
+  const hex = new Collector();
+  const toHex = { toFormat: "hex", toCellType: "int8" };
+  const converted = await client.convertStream(createReadStream(tbf), hex, toHex);
+  assert.equal(converted, "tensor<int8>(d0[1000000])");
+  assertSame(Buffer.from(hex.bytes.toString(), "hex"), bytesOf(Int8Array.from(VALUES)));
   const back = new Collector();
   const header = await client.decodeStream(() => createReadStream(tbf), back, {
     elementType: "float64",
@@ -122,7 +127,8 @@ test("the destination's error stops the source", async () => {
   }
   const full = new Collector(() => Promise.reject(new Error("full")));
   await assert.rejects(client.encodeStream(endless(), full, floats(2 ** 30)), /full/);
-  while (!stopped) await turn();
+  for (let turns = 0; turns < 1000 && !stopped; turns++) await turn();
+  assert.ok(stopped);
 });
 
 test("a destination that is closed in the middle of a write rejects the call", async () => {

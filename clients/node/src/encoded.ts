@@ -1,0 +1,68 @@
+// From the encoded tensors that people hold to text or bytes with their format.
+import { isUtf8 } from "node:buffer";
+import { isUint8Array } from "node:util/types";
+import { bytesOf } from "./arrays.js";
+import { kindOf, unsupported } from "./errors.js";
+import { isPlainObject } from "./nested.js";
+import type { Format } from "./types.js";
+
+export interface CheckedEncoded {
+  data: Uint8Array | string;
+  format: Format;
+  /** In bytes. */
+  size: number;
+}
+
+export function checkedEncoded(data: unknown, format: Format | undefined): CheckedEncoded {
+  if (isUint8Array(data)) {
+    format ??= "binary";
+    if (format !== "binary" && !isUtf8(data)) throw unsupported("the text is not UTF-8");
+    return { data, format, size: data.length };
+  }
+  if (typeof data === "string") {
+    if (format === undefined || format === "binary") {
+      throw unsupported('text needs a format: "hex", "json" or "literal"');
+    }
+    if (!data.isWellFormed()) throw unsupported("the text is not valid Unicode");
+    return { data, format, size: Buffer.byteLength(data) };
+  }
+  if (typeof data !== "number" && !Array.isArray(data) && !isPlainObject(data)) {
+    const kinds = "a Uint8Array, a string or parsed JSON";
+    throw unsupported(`an encoded tensor is ${kinds}, not ${kindOf(data)}`);
+  }
+  if (format !== undefined && format !== "json" && format !== "json_hex") {
+    throw unsupported(`${kindOf(data)} is parsed JSON, but the format is "${format}"`);
+  }
+  return checkedEncoded(jsonText(data, []), "json");
+}
+
+/** JSON.stringify would write null for a hole or an infinity, 0 for -0, and {} for a Map. */
+function jsonText(value: unknown, path: (string | number)[]): string {
+  if (typeof value === "number") {
+    if (!Number.isFinite(value)) return `"${value}"`;
+    return Object.is(value, -0) ? "-0.0" : `${value}`;
+  }
+  if (value === null || typeof value === "string") return JSON.stringify(value);
+  const inner = (item: unknown, key: string | number) => {
+    path.push(key);
+    const text = jsonText(item, path);
+    path.pop();
+    return text;
+  };
+  if (Array.isArray(value)) return `[${Array.from(value, inner)}]`;
+  if (isPlainObject(value)) {
+    const members = Object.entries(value);
+    return `{${members.map(([key, item]) => `${JSON.stringify(key)}:${inner(item, key)}`)}}`;
+  }
+  throw unsupported(`${JSON.stringify(path)} is ${kindOf(value)}, which no tensor's JSON has`);
+}
+
+export function encodedBytes({ data }: CheckedEncoded): Buffer {
+  return typeof data === "string" ? Buffer.from(data) : bytesOf(data);
+}
+
+/** The field of a unary request that an encoded tensor travels in. */
+export function encodedField({ data, format }: CheckedEncoded) {
+  if (typeof data === "string") return { text: data };
+  return format === "binary" ? { encoded: data } : { text: bytesOf(data).toString() };
+}

@@ -1,0 +1,146 @@
+// The jobs that end in an encoded tensor.
+import { type CheckedEncoded, checkedEncoded, encodedBytes, encodedField } from "./encoded.js";
+import { badReply } from "./errors.js";
+import { batchOutcomes, type Job, type ListJob, rowOutcomes } from "./jobs.js";
+import * as messages from "./messages.js";
+import { pack, RowSender, splitBytes, splitText } from "./packing.js";
+import { convertStream, encodeStream, type Receive, writingTo } from "./streams.js";
+import { type CheckedTensor, checkedTensor, fillsShape, mappedCount, sameList } from "./tensors.js";
+import type * as api from "./types.js";
+import type * as wire from "./wire.js";
+import { service } from "./wire.js";
+
+export interface Written {
+  value: api.Encoded<api.OutputFormat>;
+  type: string;
+}
+
+export function encodeJob(
+  options: api.EncodeOptions<api.OutputFormat>,
+): ListJob<CheckedTensor, Written> {
+  const { format = "binary" } = options;
+  const settings = messages.encodeSettings(options, messages.writtenAs(format));
+  const headerOf = (tensor: CheckedTensor) => messages.encodeHeader(settings, tensor, tensor.type);
+  const requestOf = (tensor: CheckedTensor): wire.EncodeRequest => {
+    const header = headerOf(tensor);
+    return {
+      ...header,
+      tensor: { ...header.tensor, data: tensor.bytes, labels: [...tensor.labels] },
+    };
+  };
+  const sender = new RowSender(service.EncodeRows);
+  return {
+    check: (input) => checkedTensor(input, options.type),
+    copy: (tensor) => ({ ...tensor, bytes: Buffer.from(tensor.bytes) }),
+    fitsRow,
+    alike,
+    async unary(call, tensor) {
+      return fromReply(await call.unary(service.Encode, requestOf(tensor)), format);
+    },
+    streamed: (call, tensor) =>
+      encodeStream(call, [tensor.bytes], headerOf(tensor), tensor, gathering(format)),
+    async batch(call, tensors) {
+      const reply = await call.unary(service.EncodeBatch, { requests: tensors.map(requestOf) });
+      return batchOutcomes(call, reply.results, (item) => fromReply(item, format));
+    },
+    async rows(call, tensors) {
+      const request = rowsRequest(tensors, headerOf);
+      const pieces = tensors.map((tensor) => tensor.bytes);
+      const sizes = pieces.map((piece) => piece.length);
+      const reply = await sender.send(call, request, pieces, sizes);
+      const rows = (format === "binary" ? splitBytes : splitText)(reply.data, reply.lengths);
+      if (rows.length !== tensors.length) {
+        throw badReply(`${rows.length} lengths came for ${tensors.length} rows`);
+      }
+      return rowOutcomes(call, rows.length, reply.errors, (row) =>
+        written(rows[row] as Buffer | string, reply.type, format),
+      );
+    },
+  };
+}
+
+export function convertJob(
+  options: api.ConvertOptions<api.OutputFormat>,
+): Job<CheckedEncoded, Written> {
+  const { toFormat = "binary" } = options;
+  const header = messages.convertHeader(options, messages.writtenAs(toFormat));
+  const headerOf = ({ format }: CheckedEncoded) => ({
+    ...header,
+    format: messages.wireFormat(format),
+  });
+  return {
+    check: (input) => checkedEncoded(input, options.format),
+    async unary(call, item) {
+      const request = { ...headerOf(item), ...encodedField(item) };
+      return fromReply(await call.unary(service.Convert, request), toFormat);
+    },
+    streamed: (call, item) =>
+      convertStream(call, [encodedBytes(item)], headerOf(item), gathering(toFormat)),
+  };
+}
+
+function written(encoded: Buffer | string, type: string, format: api.OutputFormat): Written {
+  return { value: format === "object" ? JSON.parse(encoded as string) : encoded, type };
+}
+
+function fromReply(reply: wire.EncodeResponse, format: api.OutputFormat): Written {
+  return written(format === "binary" ? reply.encoded : reply.text, reply.type, format);
+}
+
+function gathering(format: api.OutputFormat): Receive<Written> {
+  return async (replies) => {
+    const chunks: Buffer[] = [];
+    const type = await writingTo(async (chunk) => void chunks.push(chunk))(replies);
+    // Text is decoded whole, since a chunk may end inside a character.
+    const encoded = Buffer.concat(chunks);
+    return written(format === "binary" ? encoded : encoded.toString(), type, format);
+  };
+}
+
+const mappedIn = (tensor: CheckedTensor) => mappedCount(tensor.type, tensor.mappedDimensions);
+
+/** Rows have no lengths of their own, so elements or labels too many would pass for the next row's. */
+function fitsRow(tensor: CheckedTensor): boolean {
+  const { shape, labels } = tensor;
+  const mapped = mappedIn(tensor);
+  if (mapped === 0) return labels.length === 0 && (shape.length === 0 || fillsShape(tensor));
+  // Without its axis 0, a shape of one axis would count as left out.
+  const isMixed = tensor.indexedDimensions.length > 0 || tensor.type?.includes("[");
+  if (shape.length < (isMixed ? 2 : 1) || !fillsShape(tensor)) return false;
+  return labels.length === 0 || labels.length === (shape[0] as number) * mapped;
+}
+
+function alike(a: CheckedTensor, b: CheckedTensor): boolean {
+  if (
+    a.type !== b.type ||
+    a.elementType !== b.elementType ||
+    !sameList(a.indexedDimensions, b.indexedDimensions) ||
+    !sameList(a.mappedDimensions, b.mappedDimensions)
+  ) {
+    return false;
+  }
+  if (mappedIn(a) === 0) return a.size === b.size && sameList(a.shape, b.shape);
+  return (
+    sameList(a.shape.slice(1), b.shape.slice(1)) &&
+    (a.shape[0] === 0 || b.shape[0] === 0 || (a.labels.length === 0) === (b.labels.length === 0))
+  );
+}
+
+/** The request without its elements. */
+function rowsRequest(
+  tensors: readonly CheckedTensor[],
+  headerOf: (tensor: CheckedTensor) => wire.EncodeRequest,
+): wire.EncodeRowsRequest {
+  const first = tensors[0] as CheckedTensor;
+  const rowCount = tensors.length;
+  if (mappedIn(first) === 0) return { rowCount, header: headerOf(first) };
+  const labels = tensors.flatMap((tensor) => tensor.labels);
+  const labelLengths = labels.map((label) => Buffer.byteLength(label));
+  return {
+    rowCount,
+    header: headerOf({ ...first, shape: first.shape.slice(1) }),
+    blockCounts: tensors.map((tensor) => tensor.shape[0] as number),
+    labelText: pack(labels, labelLengths),
+    labelLengths,
+  };
+}

@@ -1,0 +1,136 @@
+// Sends the parts of a list, so that each item ends as its own call would.
+import type { Call } from "./call.js";
+import {
+  badReply,
+  isAboutInput,
+  isTooLarge,
+  kindOf,
+  TensorwireError,
+  unsupported,
+} from "./errors.js";
+import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
+import { Cutter, type Part } from "./parts.js";
+import { MESSAGES_IN_FLIGHT } from "./sizes.js";
+
+/** Each input as an item, or as the reason why it cannot be one. */
+export function* checkedItems<Item extends Sized>(
+  job: ListJob<Item, unknown>,
+  inputs: unknown,
+): Generator<Outcome<Item>> {
+  if (!isList(inputs)) {
+    throw unsupported(`give an array or another iterable of tensors, not ${kindOf(inputs)}`);
+  }
+  // An iterator may fill one buffer again and again.
+  const isSteady = Array.isArray(inputs);
+  for (const input of inputs) {
+    let item: Outcome<Item>;
+    try {
+      item = isSteady ? checkedBy(job, input) : job.copy(checkedBy(job, input));
+    } catch (error) {
+      if (!isAboutInput(error)) throw error;
+      item = error;
+    }
+    yield item;
+  }
+}
+
+/** A string iterates over characters, a typed array over numbers, and a map over its keys too. */
+function isList(inputs: unknown): inputs is Iterable<unknown> {
+  if (typeof inputs !== "object" || inputs === null || !(Symbol.iterator in inputs)) return false;
+  const isKeyed = "get" in inputs && "has" in inputs;
+  return !isKeyed && !("codePointAt" in inputs) && !ArrayBuffer.isView(inputs);
+}
+
+/** Where the outcomes of a list go. What either method throws ends the call. */
+export interface Taker<T> {
+  /** Gets the outcome of each item that was sent, in order. */
+  take(outcome: Outcome<T>, place: number): void;
+  /** Hears at once of an input that cannot be sent, and says whether to go on to the next. */
+  refuse(error: TensorwireError, place: number): boolean;
+}
+
+/** Keeps a few messages in flight. It rejects at an error that is no item's fault. */
+export async function sendList<Item extends Sized, T>(
+  call: Call,
+  job: ListJob<Item, T>,
+  items: Iterable<Outcome<Item>>,
+  taker: Taker<T>,
+): Promise<void> {
+  const cutter = new Cutter(job);
+  const flights: Promise<Outcome<T>[]>[] = [];
+  const places: number[] = [];
+  let taken = 0;
+
+  async function landFirst(): Promise<void> {
+    const outcomes = (await flights.shift()) ?? [];
+    for (const outcome of outcomes) taker.take(outcome, places[taken++] as number);
+  }
+
+  async function launch(): Promise<void> {
+    for (const part of cutter.ready.splice(0)) {
+      const flight = send(call, job, part);
+      // Its error is thrown when its turn comes, or not at all after an earlier one.
+      flight.catch(() => {});
+      if (flights.push(flight) === MESSAGES_IN_FLIGHT) await landFirst();
+    }
+  }
+
+  let place = 0;
+  for (const item of items) {
+    if (item instanceof TensorwireError) {
+      if (!taker.refuse(item, place++)) break;
+    } else {
+      places.push(place++);
+      cutter.add(item);
+      if (cutter.ready.length > 0) await launch();
+    }
+  }
+  cutter.end();
+  await launch();
+  while (flights.length > 0) await landFirst();
+}
+
+async function send<Item extends Sized, T>(
+  call: Call,
+  job: ListJob<Item, T>,
+  { way, items }: Part<Item>,
+): Promise<Outcome<T>[]> {
+  const resend = (way: Part<Item>["way"], items: Item[]) => send(call, job, { way, items });
+  let outcomes: Outcome<T>[];
+  try {
+    if (way === "alone") return [await run(call, job, items[0] as Item)];
+    outcomes = await job[way](call, items);
+  } catch (error) {
+    if (!isAboutInput(error)) throw error;
+    if (way === "alone") return [error];
+    if (isTooLarge(error)) {
+      if (items.length === 1) return resend("alone", items);
+      const half = items.length >> 1;
+      const first = await resend(way, items.slice(0, half));
+      return first.concat(await resend(way, items.slice(half)));
+    }
+    // The header is at fault. In a batch each item learns what that means for it.
+    if (way === "rows") return resend("batch", items);
+    throw error;
+  }
+  if (outcomes.length !== items.length) {
+    throw badReply(`${outcomes.length} results came for ${items.length} requests`);
+  }
+
+  async function redo(way: Part<Item>["way"], places: number[]): Promise<void> {
+    const again = places.map((place) => items[place] as Item);
+    const results = again.length > 0 ? await resend(way, again) : [];
+    for (const [n, place] of places.entries()) outcomes[place] = results[n] as Outcome<T>;
+  }
+
+  const unlike: number[] = [];
+  for (let place = 0; place < outcomes.length; place++) {
+    const error = outcomes[place];
+    if (!(error instanceof TensorwireError)) continue;
+    // Either may be the fault of the item's neighbours.
+    if (isTooLarge(error) || error.retryable) await redo("alone", [place]);
+    else if (way === "rows" && error.reason === "TYPE_MISMATCH") unlike.push(place);
+  }
+  await redo("batch", unlike);
+  return outcomes;
+}

@@ -1,0 +1,120 @@
+// Rows, which all have one type, and end at the first bad one.
+import { status } from "@grpc/grpc-js";
+import { allocate } from "./arrays.js";
+import type { Call } from "./call.js";
+import { type AnyTensor, type Cells, decodeJob, tensorOf } from "./decoding.js";
+import { checkedEncoded } from "./encoded.js";
+import { encodeJob, type Written } from "./encoding.js";
+import { inRow, TensorwireError } from "./errors.js";
+import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
+import { checkedItems, sendList } from "./lists.js";
+import { hasData, mappedCount, unstack } from "./tensors.js";
+import type * as api from "./types.js";
+
+export async function encodeRows(
+  call: Call,
+  rows: unknown,
+  options: api.EncodeOptions<api.OutputFormat>,
+) {
+  const job = encodeJob(options);
+  const items = hasData(rows) ? unstack(checkedBy(job, rows)) : checkedItems(job, rows);
+  const values: Written["value"][] = [];
+  const typeOf = (row: Written) => row.type;
+  await eachRow(call, job, items, typeOf, (row) => values.push(row.value));
+  return values;
+}
+
+export async function decodeRows(
+  call: Call,
+  rows: unknown,
+  options: api.DecodeOptions,
+): Promise<AnyTensor | AnyTensor[]> {
+  const job = decodeJob(options);
+  const tensors: AnyTensor[] = [];
+  let stack: Stack | undefined;
+  const typeOf = (row: Cells) => row.header.type;
+  await eachRow(call, job, checkedItems(job, rows), typeOf, (row) => {
+    if (row.header.mappedDimensions.length > 0) {
+      tensors.push(tensorOf(row, options));
+    } else {
+      stack ??= new Stack(row.header, Array.isArray(rows) ? rows.length : 1);
+      stack.push(row.bytes);
+    }
+  });
+  if (stack) return tensorOf(stack.cells(), options);
+  if (tensors.length > 0 || mappedCount(options.type, []) > 0) return tensors;
+  return tensorOf(new Stack(await headerForNoRows(call, job, options), 0).cells(), options);
+}
+
+/** Learns the axes from a tensor with no cells listed, so that only the server reads types. */
+async function headerForNoRows(
+  call: Call,
+  job: ReturnType<typeof decodeJob>,
+  { type = "", elementType = "float64" }: api.DecodeOptions,
+): Promise<api.TensorHeader> {
+  if (type === "" || type.includes("[]")) {
+    const names = { indexedDimensions: [], mappedDimensions: [], labels: [] };
+    return { ...names, shape: [], elementType, type, cellType: "double" };
+  }
+  return (await run(call, job, checkedEncoded({ cells: [] }, "json"))).header;
+}
+
+async function eachRow<Item extends Sized, T>(
+  call: Call,
+  job: ListJob<Item, T>,
+  items: Iterable<Outcome<Item>>,
+  typeOf: (row: T) => string,
+  take: (row: T) => void,
+): Promise<void> {
+  // A row that cannot be sent is the first bad one only if all before it turn out good.
+  let unsent: TensorwireError | undefined;
+  let firstType: string | undefined;
+  await sendList(call, job, items, {
+    take(row, place) {
+      if (row instanceof TensorwireError) throw inRow(row, place);
+      firstType ??= typeOf(row);
+      if (typeOf(row) !== firstType) throw inRow(unlikeFirst(typeOf(row), firstType), place);
+      take(row);
+    },
+    refuse(error, place) {
+      unsent = inRow(error, place);
+      return false;
+    },
+  });
+  if (unsent) throw unsent;
+}
+
+function unlikeFirst(type: string, firstType: string): TensorwireError {
+  const message = `found ${type}, but row 0 is ${firstType}; tensors that differ go in a batch`;
+  return new TensorwireError(status.INVALID_ARGUMENT, "TYPE_MISMATCH", message);
+}
+
+/** Dense rows of one type, one after the other. */
+class Stack {
+  readonly #header: api.TensorHeader;
+  readonly #expectedRows: number;
+  #bytes = allocate(0);
+  #filled = 0;
+  #rows = 0;
+
+  constructor(header: api.TensorHeader, expectedRows: number) {
+    this.#header = header;
+    this.#expectedRows = expectedRows;
+  }
+
+  push(row: Uint8Array): void {
+    if (this.#filled + row.length > this.#bytes.length) {
+      const larger = allocate(Math.max(this.#expectedRows, 2 * this.#rows) * row.length);
+      larger.set(this.#bytes);
+      this.#bytes = larger;
+    }
+    this.#bytes.set(row, this.#filled);
+    this.#filled += row.length;
+    this.#rows++;
+  }
+
+  cells(): Cells {
+    const header = { ...this.#header, shape: [this.#rows, ...this.#header.shape] };
+    return { header, bytes: this.#bytes.subarray(0, this.#filled) };
+  }
+}

@@ -1,0 +1,18 @@
+// The sizes that all clients share.
+
+/** Above this much input a stream holds less of the server's memory than a unary call. */
+export const UNARY_BYTES = 1024 * 1024;
+export const CHUNK_BYTES = 256 * 1024;
+
+/** A message of rows, or of a batch. A few small ones in flight keep both sides busy. */
+export const MESSAGE_BYTES = 512 * 1024;
+export const MESSAGE_ROWS = 8192;
+export const MESSAGES_IN_FLIGHT = 4;
+
+/**
+ * A busy server may refuse a stream after its first replies, and once a destination has those there
+ * can be no retry. So this much output is held back.
+ */
+export const HELD_BYTES = 1024 * 1024;
+/** Input that is kept for a retry, if its source cannot be opened again. */
+export const KEPT_BYTES = 4 * 1024 * 1024;

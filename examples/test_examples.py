@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 
 
 def run(script, *args):
-    command = [sys.executable, HERE / script, *args, "--address", os.environ["TENSORWIRE_ADDRESS"]]
+    command = [sys.executable, HERE / script, *args]
     return subprocess.check_output(command, text=True)
 
 
@@ -28,7 +28,9 @@ def floats(hex_text):
 
 
 def test_stream_weights(tmp_path):
-    printed = run("stream_weights.py", tmp_path / "words.tbf")
+    printed = run(
+        "stream_weights.py", tmp_path / "words.tbf", "--address", os.environ["TENSORWIRE_ADDRESS"]
+    )
     assert printed.endswith(f"All {30522 * 384} cells equal numpy's.\n")
     model = load_file(
         hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
@@ -40,7 +42,13 @@ def test_stream_weights(tmp_path):
 
 
 def test_vespa_feed(tmp_path):
-    run("vespa_feed.py", HERE / "sentences.txt", tmp_path / "feed.jsonl")
+    run(
+        "vespa_feed.py",
+        HERE / "sentences.txt",
+        tmp_path / "feed.jsonl",
+        "--tensorwire",
+        os.environ["TENSORWIRE_BIN"],
+    )
     puts = [json.loads(line) for line in (tmp_path / "feed.jsonl").read_bytes().splitlines()]
     sentences = (HERE / "sentences.txt").read_text("utf-8").splitlines()
     assert [put["put"] for put in puts] == [f"id:example:sentence::{n}" for n in range(6)]

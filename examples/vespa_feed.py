@@ -1,33 +1,28 @@
-"""Embeds sentences, one a line, and writes a Vespa feed file for this schema:
-
-schema sentence {
-    document sentence {
-        field text type string { indexing: summary }
-        field embedding type tensor<bfloat16>(x[384]) { indexing: attribute }
-        field bits type tensor<int8>(x[48]) { indexing: attribute }
-        field tokens type tensor<bfloat16>(token{},x[384]) { indexing: attribute }
-    }
-}
-"""
+"""Embeds sentences, one a line, and writes a Vespa feed file for sentence.sd."""
 
 import argparse
-import json
+import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnxruntime
+import pyarrow as pa
+import pyarrow.parquet as pq
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from tensorwire import Client, TensorwireError
-
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 512
 BATCH_SIZE = 64
+SCHEMA = Path(__file__).with_name("sentence.sd")
+VECTOR = pa.list_(pa.float32(), 384)
+COLUMNS = pa.schema(
+    {"id": pa.int64(), "text": pa.string(), "mean": VECTOR, "tokens": pa.list_(VECTOR)}
+)
 
 Vectors = NDArray[np.float32]
 
@@ -52,62 +47,38 @@ class Embedder:
         return np.asarray(self._model.run(["last_hidden_state"], inputs)[0][0], np.float32)
 
 
-def unit(vectors: Vectors) -> Vectors:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+def write_table(sentences: Sequence[str], path: Path) -> None:
+    """Saves the vectors just as the model gives them."""
+    embedder = Embedder()
+    with pq.ParquetWriter(path, COLUMNS) as table:
+        for start in range(0, len(sentences), BATCH_SIZE):
+            rows = []
+            for number, text in enumerate(sentences[start : start + BATCH_SIZE], start):
+                tokens = embedder.token_vectors(text)
+                rows.append(
+                    {"id": number, "text": text, "mean": tokens.mean(0), "tokens": list(tokens)}
+                )
+            table.write_table(pa.Table.from_pylist(rows, COLUMNS))
 
 
-def fields(
-    client: Client, embedder: Embedder, sentences: Sequence[str]
-) -> Iterator[dict[str, Any]]:
-    tokens = [embedder.token_vectors(sentence) for sentence in sentences]
-    pooled = [unit(vectors.mean(axis=0)) for vectors in tokens]
-    columns = {
-        "embedding": client.encode_batch(pooled, "tensor<bfloat16>(x[384])", format="json_hex"),
-        "bits": client.encode_batch(
-            pooled, "tensor<int8>(x[48])", format="json_hex", pack_bits=True
-        ),
-        # With no labels the blocks are numbered, so a token that occurs twice is kept twice.
-        "tokens": client.encode_batch(
-            map(unit, tokens), "tensor<bfloat16>(token{},x[384])", format="json_hex"
-        ),
-    }
-    for row, sentence in enumerate(sentences):
-        document = {"text": sentence}
-        for name, column in columns.items():
-            tensor = column[row]
-            if isinstance(tensor, TensorwireError):
-                sys.exit(f"Field {name} of {sentence[:40]!r}: {tensor}")
-            document[name] = json.loads(tensor)
-        yield document
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("input", type=Path, help="a UTF-8 file with one sentence a line")
     parser.add_argument("output", type=Path, help="the JSON Lines file to write")
-    parser.add_argument("--address", default="127.0.0.1:50051", help="the tensorwire server")
+    parser.add_argument("--tensorwire", default="tensorwire", help="the command")
     args = parser.parse_args()
 
     with args.input.open(encoding="utf-8-sig") as lines:
         sentences = [line.strip() for line in lines if line.strip()]
-    embedder = Embedder()
-
-    # Renamed at the end, so that a failure leaves no feed that lacks documents.
-    partial = args.output.with_name(args.output.name + ".partial")
-    try:
-        with Client(args.address) as client, partial.open("w", encoding="utf-8") as feed:
-            for start in range(0, len(sentences), BATCH_SIZE):
-                batch = fields(client, embedder, sentences[start : start + BATCH_SIZE])
-                for number, document in enumerate(batch, start):
-                    put = {"put": f"id:example:sentence::{number}", "fields": document}
-                    print(json.dumps(put, ensure_ascii=False), file=feed)
-        partial.replace(args.output)
-    finally:
-        partial.unlink(missing_ok=True)
-    print(f"{args.output}: {len(sentences)} documents")
+    with TemporaryDirectory() as folder:
+        table = Path(folder, "sentences.parquet")
+        write_table(sentences, table)
+        command = [args.tensorwire, "feed", table, "--schema", SCHEMA, "--namespace", "example"]
+        command += ["--field", "embedding=mean,normalize=l2", "--field", "bits=mean,pack-bits"]
+        # The blocks of a list are numbered, so a token that occurs twice is kept twice.
+        command += ["--field", "tokens,normalize=l2", "--output", args.output]
+        return subprocess.call(command)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

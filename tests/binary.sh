@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # For test scripts to source. Exports TENSORWIRE_BIN as a full path: the one given, or a release build.
 
 if [[ -z ${TENSORWIRE_BIN:-} ]]; then

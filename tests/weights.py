@@ -121,7 +121,7 @@ def check_refusals():
         (saved(np.zeros(2, "M8[s]")), "dates"),
         (saved(np.zeros((0, 2))), "empty"),
         (saved(np.zeros(2)) * 2, "several arrays"),
-        (archive.getvalue(), ".npz"),
+        (archive.getvalue(), "--from npz"),
     ]:
         result = run("convert", "-", "-", "--from", "npy", "--to", "tbf", stdin=file)
         assert result.returncode == 1 and cause in result.stderr.decode(), (cause, result.stderr)

@@ -15,12 +15,19 @@ services:
     environment:
       TENSORWIRE_THREADS: 2
       TENSORWIRE_MEMORY_BUDGET: 256MiB
+      TENSORWIRE_SPILL_BUDGET: 8GiB
       TENSORWIRE_MAX_CONNECTIONS: 512
       TENSORWIRE_DRAIN_TIMEOUT: 20s
-    # The budget, half as much again for the allocator, and 0.5 MiB for each connection.
+    # The budget, 128 MiB for the process, and 0.5 MiB for each connection's socket buffers.
     mem_limit: 640m
     # The drain timeout, and time to send the last spans.
     stop_grace_period: 30s
     read_only: true
+    # For large transposes. Not a tmpfs, which would count as memory.
+    volumes:
+      - spill:/tmp
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
+
+volumes:
+  spill:

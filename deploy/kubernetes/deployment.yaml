@@ -32,6 +32,10 @@ spec:
           labelSelector:
             matchLabels:
               app.kubernetes.io/name: tensorwire
+      volumes:
+        # For large transposes. On the node's disk, since one in memory would count towards the limit.
+        - name: spill
+          emptyDir: {}
       containers:
         - name: tensorwire
           image: tensorwire
@@ -46,6 +50,8 @@ spec:
               value: "2"
             - name: TENSORWIRE_MEMORY_BUDGET
               value: 256MiB
+            - name: TENSORWIRE_SPILL_BUDGET
+              value: 8GiB
             - name: TENSORWIRE_MAX_CONNECTIONS
               value: "512"
             # Clients look for new replicas only when they reconnect.
@@ -59,10 +65,15 @@ spec:
           resources:
             requests:
               cpu: "1"
+              # The spill budget. Files with no name are not seen by a limit, so the server keeps to it.
+              ephemeral-storage: 8Gi
               memory: 640Mi
             limits:
-              # The budget, half as much again for the allocator, and 0.5 MiB for each connection.
+              # The budget, 128 MiB for the process, and 0.5 MiB for each connection's socket buffers.
               memory: 640Mi
+          volumeMounts:
+            - name: spill
+              mountPath: /tmp
           startupProbe:
             grpc:
               port: 50051

@@ -4,20 +4,29 @@ import argparse
 import os
 from pathlib import Path
 
-from compare import codec, report, service
+from compare import codec, corpus, embedded, report, rows, service, transposes
 from compare.programs import CLIENT_CORE, Programs
 
 GROUPS = {
+    "rows": rows.through_server,
+    "embedded": embedded.in_process,
+    "clients": rows.other_clients,
+    "row-cost": rows.server_cost,
+    "compiled": codec.compiled,
+    "corpus": corpus.beside_scripts,
+    "corpus-scaling": corpus.scaling,
     "kernels": codec.kernels,
     "codec": codec.beside_peers,
     "scaling": codec.scaling,
     "streams": service.streams,
     "calls": service.calls,
+    "transposes": transposes.measure,
     "latency": service.latency,
 }
 
 parser = argparse.ArgumentParser(prog="benches/run")
 parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
+parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
 parser.add_argument("--chart", type=Path, help="also draw the ratios, as SVG")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
 args = parser.parse_args()
@@ -26,11 +35,14 @@ if unknown := set(args.groups) - set(GROUPS):
 
 os.sched_setaffinity(0, {CLIENT_CORE})
 programs = Programs.find(args.peers)
-rows = []
+table: list[report.Row] = []
 print(report.HEADING)
 for group in args.groups or GROUPS:
+    first = len(table)
     for row in GROUPS[group](programs):
         print(row.markdown(), flush=True)
-        rows.append(row)
+        table.append(row)
+    if args.write:
+        report.write_table(group, table[first:])
 if args.chart:
-    report.draw(rows, args.chart)
+    report.draw(table, args.chart)

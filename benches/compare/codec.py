@@ -5,7 +5,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,8 @@ from compare import peers
 from compare.programs import CLIENT_CORE, Programs, medians, read_line, running
 from compare.report import Row, faster, share
 
-JAVA = ["java", "-XX:+UseSerialGC", "-Xms3g", "-Xmn2g", "-XX:+UseTransparentHugePages"]
+# Java has one core, so it waits for its compiler.
+JAVA = ["java", "-Xbatch", "-XX:+UseSerialGC", "-Xms3g", "-Xmn2g", "-XX:+UseTransparentHugePages"]
 PEER = Path(__file__).parents[1] / "vespa/Peer.java"
 WARM_UP_SECONDS = 4
 
@@ -77,9 +78,9 @@ def beside_peers(programs: Programs) -> Iterator[Row]:
     floats = dense("float", 768)[0]
     as_hex = Case("768 floats as hex", floats.type, floats.array, floats.blob, "JsonHex")
     as_json = Case("768 floats as JSON", floats.type, floats.array, floats.blob, "Json")
-    for case, target in (mixed, 3), (as_hex, 10), (as_json, 3):
-        for direction in "encode", "decode":
-            yield from compare(programs, direction, case, target, None)
+    for case, encoding, decoding in (mixed, 3, 6), (as_hex, 10, 10), (as_json, 3, 3):
+        yield from compare(programs, "encode", case, encoding, None)
+        yield from compare(programs, "decode", case, decoding, None)
 
     matrix = dense("float", 4096 * 4096)[0].array.reshape(4096, 4096)
     transpose = partial(peers.encode, peers.dense_header("float", matrix.shape), "float", matrix.T)
@@ -88,12 +89,22 @@ def beside_peers(programs: Programs) -> Iterator[Row]:
     yield from compare(programs, "encode", case, None, (transpose, 10))
 
 
+def compiled(programs: Programs) -> Iterator[Row]:
+    """A plan that is kept with its output buffer, as for rows."""
+    for cell_type in peers.CELL_TYPES:
+        case = dense(cell_type, 768)[0]
+        case = replace(case, name=f"{case.name}, compiled plan")
+        for direction, target in ("encode", 20), ("decode", 6):
+            yield from compare(programs, direction, case, target, None, "-compiled")
+
+
 def compare(
     programs: Programs,
     direction: str,
     case: Case,
     java_target: float | None,
     numpy: tuple[Callable[[], object], float] | None,
+    manner: str = "",
 ) -> Iterator[Row]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -110,7 +121,8 @@ def compare(
             return measure
 
         job, elements = [direction, case.form, case.type], case.array.tobytes()
-        ours = start([programs.worker, *job, case.array.dtype.name], elements, elements)
+        own_job = [direction + manner, *job[1:], case.array.dtype.name]
+        ours = start([programs.worker, *own_job], elements, elements)
         others: list[tuple[str, Callable[[], float], float]] = []
         if java_target:
             java = start([*JAVA, "-cp", programs.classpath, str(PEER), *job], case.blob, case.blob)
@@ -126,7 +138,18 @@ def compare(
 
 
 def scaling(programs: Programs) -> Iterator[Row]:
-    """Ten times the labels, which are not numbers and so are all checked for duplicates."""
+    """Ten times the rows, and the labels, which are not numbers and so are checked for duplicates."""
+
+    def timed(job: list[str], *inputs: bytes) -> tuple[list[float], bytes]:
+        """The seconds for each input, and the last one's output."""
+        with ExitStack() as stack:
+            folder, measures = Path(stack.enter_context(TemporaryDirectory())), []
+            for number, data in enumerate(inputs):
+                files = [folder / f"{number}", folder / f"{number}.out"]
+                files[0].write_bytes(data)
+                command = [programs.worker, *job, *map(str, files)]
+                measures.append(partial(ask, stack.enter_context(running(command, CLIENT_CORE))))
+            return medians(*measures), files[1].read_bytes()
 
     def sparse(form: str, count: int) -> bytes:
         labels = [f"k{index}" for index in range(count)]
@@ -136,17 +159,16 @@ def scaling(programs: Programs) -> Iterator[Row]:
         return json.dumps(dict.fromkeys(labels, 1)).encode()
 
     for form in "Binary", "Json", "Literal":
-        with ExitStack() as stack:
-            folder, measures = Path(stack.enter_context(TemporaryDirectory())), []
-            for count in 100_000, 1_000_000:
-                files = [folder / f"{count}", folder / f"{count}.out"]
-                files[0].write_bytes(sparse(form, count))
-                job = [programs.worker, "decode", form, "tensor<int8>(k{})", "int8"]
-                worker = stack.enter_context(running([*job, *map(str, files)], CLIENT_CORE))
-                measures.append(partial(ask, worker))
-            few, many = medians(*measures)
-            assert files[1].read_bytes() == b"\x01" * count
-        yield share(f"Decode a million labels, {form.lower()}", many, "100,000 labels", few, None)
+        job = ["decode", form, "tensor<int8>(k{})", "int8"]
+        (few, many), output = timed(job, sparse(form, 100_000), sparse(form, 1_000_000))
+        assert output == b"\x01" * 1_000_000
+        yield share(f"Decode a million labels, {form.lower()}", many, "100,000 labels", few, 12)
+
+    row = np.ones(384, np.float32).tobytes()
+    job = ["encode-rows", "Hex", "tensor<bfloat16>(x[384])", "float32"]
+    (few, many), output = timed(job, row * 50_000, row * 500_000)
+    assert output == b"3F80" * 384 * 500_000
+    yield share("Encode 500,000 rows of 384 floats", many, "50,000 rows", few, 11.5)
 
 
 def ask(worker: "subprocess.Popen[str]") -> float:

@@ -21,13 +21,15 @@ class Programs:
     kernels: str
     worker: str
     classpath: str
+    first_release: str
 
     @staticmethod
     def find(peers: Path) -> "Programs":
         messages = map(json.loads, (peers / "built.json").read_text().splitlines())
         built = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
         classpath = (peers / "classpath").read_text().strip()
-        return Programs(built["tensorwire"], built["kernels"], built["worker"], classpath)
+        old = str(peers / "0.1.0/bin/tensorwire")
+        return Programs(built["tensorwire"], built["kernels"], built["worker"], classpath, old)
 
 
 def python_peer(name: str) -> list[str]:
@@ -85,4 +87,10 @@ def tensorwire(programs: Programs) -> list[str]:
 def medians(*measures: Callable[[], float]) -> list[float]:
     """The median of each measure, over interleaved rounds after one to warm up."""
     rounds = [[measure() for measure in measures] for _ in range(1 + ROUNDS)]
-    return [statistics.median(values) for values in zip(*rounds[1:], strict=True)]
+    results = []
+    for values in zip(*rounds[1:], strict=True):
+        low, median, high = statistics.quantiles(values)
+        if high > 1.5 * low:
+            print(f"Unstable, below: quartiles of {low:.3g} and {high:.3g}", file=sys.stderr)
+        results.append(median)
+    return results

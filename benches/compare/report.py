@@ -1,11 +1,15 @@
 """The table and the chart."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+PAGE = Path(__file__).parents[2] / "docs/performance.md"
+# We do all that this does and more, so if we beat it, it is no limit.
+LIMITS = ("raw TCP echo",)
 HEADING = """| Work | Ours | Beside | Theirs | Ratio | Target |
 | --- | --- | --- | --- | --- | --- |"""
 
@@ -31,6 +35,7 @@ class Row:
         target = f"≥ {self.at_least:.3g}" if self.at_least else ""
         target = f"≤ {self.at_most:.3g}" if self.at_most else target
         target += " **missed**" if margin is not None and margin < 1 else ""
+        target += " **no limit here**" if self.beside in LIMITS and self.ratio > 1 else ""
         cells = self.work, self.ours, self.beside, self.theirs, f"{self.ratio:.3g}", target
         return f"| {' | '.join(cells)} |"
 
@@ -49,6 +54,15 @@ def faster(work: str, ours: float, beside: str, theirs: float, target: float | N
 def share(work: str, ours: float, beside: str, theirs: float, target: float | None) -> Row:
     """Our seconds as a share of theirs."""
     return Row(work, duration(ours), beside, duration(theirs), ours / theirs, at_most=target)
+
+
+def write_table(group: str, rows: list[Row]) -> None:
+    """Replaces the table that follows the group's name, in a comment."""
+    mark = f"<!-- {group} -->\n\n"
+    table = "".join(f"{line}\n" for line in (HEADING, *map(Row.markdown, rows)))
+    page, count = re.subn(rf"{mark}(\|.*\n)*", lambda _: mark + table, PAGE.read_text())
+    assert count == 1, f"{PAGE} needs one {mark}"
+    PAGE.write_text(page)
 
 
 def draw(rows: list[Row], path: Path) -> None:

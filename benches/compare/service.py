@@ -86,15 +86,15 @@ def streams(programs: Programs) -> Iterator[Row]:
             partial(flight_echo, arrow),
         )
         for rpc, seconds in zip(RPCS, own, strict=True):
-            yield faster(f"1 GiB {rpc}, Rust client", seconds, "raw TCP echo", raw, 0.8)
-            yield faster(f"1 GiB {rpc}, Rust client", seconds, "Arrow Flight echo", theirs, 2.3)
+            yield faster(f"1 GiB {rpc}, Rust client", seconds, "raw TCP echo", raw, 0.85)
+            yield faster(f"1 GiB {rpc}, Rust client", seconds, "Arrow Flight echo", theirs, 3)
         *own, theirs = medians(
             *(partial(ours.cpu_for, partial(python_stream, ours, rpc)) for rpc in RPCS),
             partial(arrow.cpu_for, partial(flight_echo, arrow)),
         )
         for rpc, seconds in zip(RPCS, own, strict=True):
             work = f"1 GiB {rpc}, Python client: server CPU"
-            yield share(work, seconds, "Arrow Flight echo", theirs, 0.55)
+            yield share(work, seconds, "Arrow Flight echo", theirs, 0.4)
 
     with ExitStack() as stack:
         sizes = {"100 MiB": 100, "1 GiB": 1024, "10 GiB": 10240}
@@ -145,6 +145,4 @@ def latency(programs: Programs) -> Iterator[Row]:
             partial(p99_beside, "transposes", 1000),
         )
     yield share("Small calls beside a large stream: p99", stream, "an idle server", idle, None)
-    yield share(
-        "Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, None
-    )
+    yield share("Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, 3)

@@ -101,7 +101,7 @@ def measure(scenario: Scenario, ghz: list[str], server: Server | None, folder: P
     server_columns = ["", ""]
     if server:
         cpu, cells = cpu_seconds(server.pid) - cpu, server.cells() - cells
-        # A batch is OK even when its items fail.
+        # A call is OK even when its rows or items fail.
         if cells != calls * scenario.cells:
             sys.exit(f"{scenario.name}: {calls} calls of {scenario.cells} cells made {cells} cells")
         server_columns = [f"{cpu / calls * 1e6:,.1f}", f"{cpu / report['total'] * 1e9:.0%}"]

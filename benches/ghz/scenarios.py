@@ -15,6 +15,7 @@ from typing import Any
 
 EMBEDDING = 768
 BATCH_ITEMS, BATCH_ITEM_CELLS = 1000, 384
+ROWS, ROW_CELLS = 256, 384
 STREAM_CELLS = 4 << 20
 CHUNK = 256 << 10
 # In the order of their codes in the binary format.
@@ -104,6 +105,18 @@ def scenarios() -> Iterator[Scenario]:
 
     batch = {"requests": [encode_request("float", BATCH_ITEM_CELLS)] * BATCH_ITEMS}
     yield Scenario("encode-batch", "EncodeBatch", BATCH_ITEMS * BATCH_ITEM_CELLS, 4, [batch])
+
+    element_type, data = array("bfloat16", ROWS * ROW_CELLS)
+    row = {"type": f"tensor<bfloat16>(x[{ROW_CELLS}])", "format": "FORMAT_HEX"}
+    rows: Message = {
+        "header": row | {"tensor": {"element_type": element_type}},
+        "row_count": ROWS,
+        "data": text(data),
+    }
+    yield Scenario("encode-rows", "EncodeRows", ROWS * ROW_CELLS, 4, [rows])
+    digits = numbers(">f", ROW_CELLS // 2 * ROWS).hex().encode()
+    rows = {"header": row, "data": text(digits), "lengths": [4 * ROW_CELLS] * ROWS}
+    yield Scenario("decode-rows", "DecodeRows", ROWS * ROW_CELLS, 4, [rows])
 
     element_type, data = array("float", STREAM_CELLS)
     header = {"type": f"tensor<float>(x[{STREAM_CELLS}])", "tensor": {"element_type": element_type}}

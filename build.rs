@@ -9,6 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let files = protox::compile(["tensorwire/v1/codec.proto"], ["proto"])?;
     std::fs::write(out.join("descriptors.bin"), files.encode_to_vec())?;
     std::fs::write(out.join("weights.rs"), weights::generate(&files.file[0]))?;
+    std::fs::write(out.join("bulks.rs"), bulks(&files.file[0]))?;
 
     tonic_prost_build::configure().build_server(false).bytes(".").compile_fds(files.clone())?;
 
@@ -25,6 +26,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 #[cfg(not(feature = "app"))]
 fn main() {}
+
+/// For src/service/wire.rs: each reply's first field of bytes.
+#[cfg(feature = "app")]
+fn bulks(file: &prost_types::FileDescriptorProto) -> String {
+    use prost_types::field_descriptor_proto::Type;
+
+    let methods = || file.service.iter().flat_map(|service| &service.method);
+    let is_reply = |name| methods().any(|method| method.output_type().ends_with(&format!(".{name}")));
+    let implement = |reply: &prost_types::DescriptorProto| {
+        let field = reply.field.iter().find(|field| field.r#type() == Type::Bytes);
+        let bulk = field.map_or("None".to_owned(), |field| {
+            format!("Some(({}, &mut self.{}))", field.number(), field.name())
+        });
+        let method = format!("fn bulk(&mut self) -> Option<(u32, &mut Bytes)> {{ {bulk} }}");
+        format!("impl HasBulk for super::proto::{} {{ {method} }}\n", reply.name())
+    };
+    file.message_type.iter().filter(|message| is_reply(message.name())).map(implement).collect()
+}
 
 /// The tables of src/service/weight.rs: what each field of a request becomes when it is parsed.
 #[cfg(feature = "app")]

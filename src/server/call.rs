@@ -126,15 +126,17 @@ impl Call {
 
     /// Hands h2 only what the client has room for. So nothing waits in h2 for a client that has
     /// stopped reading, and the status can still go out.
-    pub fn poll_send(&self, cx: &mut Context, data: &mut Bytes) -> Poll<Outcome> {
+    pub fn poll_send(&self, cx: &mut Context, message: &mut [Bytes; 2]) -> Poll<Outcome> {
         let Reply::Started { stream, has_sent } = &mut *lock(&self.reply) else {
             unreachable!("headers are sent before data")
         };
-        while !data.is_empty() {
-            stream.reserve_capacity(data.len());
+        while let wanted @ 1.. = message[0].len() + message[1].len() {
+            // Asking for less would give up room that the whole message has been promised.
+            stream.reserve_capacity(wanted);
             while stream.capacity() == 0 {
                 ready!(self.poll_more_room(cx, stream))?;
             }
+            let data = &mut message[usize::from(message[0].is_empty())];
             let bytes = data.split_to(stream.capacity().min(data.len()));
             self.send(stream, bytes)?;
             *has_sent = true;

@@ -35,11 +35,11 @@ use self::proto::*;
 pub use self::status::{Cause, Refusal};
 pub use self::stream::Sender;
 pub use self::turn::Turn;
-pub use self::wire::{EMPTY_MESSAGE, hand_over};
+pub use self::wire::{EMPTY_MESSAGE, hand_over, with_bulk};
 use crate::codec::Spill;
 
-/// Serves the calls. Each must run within [`Account::scope`] and get its messages by [`hand_over`], and a stream must have an
-/// `Arc<dyn Sender>` among its extensions.
+/// Serves the calls. Each must run within [`Account::scope`], get its messages by [`hand_over`] and
+/// send them [`with_bulk`]. A stream must have an `Arc<dyn Sender>` among its extensions.
 pub struct Codec {
     max_message: u64,
     spill: Option<Arc<dyn Spill>>,

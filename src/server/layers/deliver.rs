@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, StatusCode};
 use http_body_util::BodyExt;
@@ -17,9 +18,9 @@ use super::exchange::Exchange;
 use crate::server::call::{Call, Outcome};
 use crate::server::state::Server;
 use crate::server::{health, reflection};
-use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender};
+use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender, with_bulk};
 
-/// A reply above this may take long to send, so what went into making it is given back first.
+/// A reply of this size may take long to send, so the charge for its spare copy is given back first.
 const LONG_REPLY: usize = 16 << 10;
 
 #[derive(Clone)]
@@ -56,11 +57,14 @@ impl Deliver {
         call.send_headers(http::Response::from_parts(head, ()))?;
         while let Some(frame) = body.frame().await {
             match frame?.into_data() {
-                Ok(mut data) => {
-                    if !call.method.streams_replies && data.len() > LONG_REPLY {
-                        call.account.trim(&[(Part::Result, 0)]);
+                Ok(data) => {
+                    let mut message = with_bulk(data);
+                    match (call.method.streams_replies, message.each_ref().map(Bytes::len)) {
+                        (false, [framed, (1..)]) => call.account.trim(&[(Part::Sending, framed as u64)]),
+                        (false, [(LONG_REPLY..), 0]) => call.account.trim(&[(Part::Result, 0)]),
+                        _ => {}
                     }
-                    poll_fn(|cx| call.poll_send(cx, &mut data)).await?;
+                    poll_fn(|cx| call.poll_send(cx, &mut message)).await?;
                 }
                 Err(frame) => {
                     let trailers = frame.into_trailers().unwrap_or_default();

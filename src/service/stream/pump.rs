@@ -179,7 +179,10 @@ impl<R: Request> Pump<R> {
         self.context.account.widen().await?;
         self.charge_output()?;
         self.largest = self.largest.max(self.out.bytes.len());
-        self.unsent = take(&mut self.out.bytes).into();
+        let bytes = take(&mut self.out.bytes);
+        // A reply keeps its buffer while it waits for the socket, and only its length is charged.
+        let is_snug = bytes.len() >= bytes.capacity() / 4 * 3;
+        self.unsent = if is_snug { bytes.into() } else { Bytes::copy_from_slice(&bytes) };
         self.announced = true;
         Ok(true)
     }

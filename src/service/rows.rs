@@ -107,7 +107,7 @@ async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<
         let capacity = match bytes.capacity() as u64 {
             capacity if len + spare <= capacity => capacity,
             _ if done < 2 => (2 * len).min(limit) + spare,
-            _ => (len * rows.count() as u64 / done as u64).max(len + len / 4).min(limit) + spare,
+            _ => job.expected_len().max(len + len / 4).min(limit) + spare,
         };
         context.charge_result(held(out, capacity) + SCRATCH).await?;
         job.reserve(capacity as usize)?;

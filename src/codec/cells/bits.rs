@@ -1,12 +1,14 @@
 //! One bit per element and back, with the first element in a byte's top bit.
 
-use super::simd::Level;
+use super::simd::{Level, read_ahead};
 use super::{Conversion, Converter};
 use crate::codec::error::{Place, Result};
 use crate::codec::types::{ElementType, Layout};
 
 /// Elements per pass, so that their signs are still in the first-level cache when they are packed.
 const RUN: usize = 4096;
+/// Bytes that are read between two requests for more.
+const PIECE: usize = 1 << 10;
 
 /// Packs rows of elements into bytes, padding each row with zeros.
 pub(super) struct Packer {
@@ -39,8 +41,11 @@ impl Packer {
             let count = (self.row_len - self.column).min((input.len() / size).min(RUN) as u64);
             let run;
             (run, input) = input.split_at(count as usize * size);
-            self.converter.convert(run, index, &mut self.signs)?;
-            index += count;
+            for piece in run.chunks(PIECE) {
+                read_ahead(piece);
+                self.converter.convert(piece, index, &mut self.signs)?;
+                index += (piece.len() >> size.ilog2()) as u64;
+            }
             self.column += count;
             if self.column == self.row_len {
                 self.column = 0;
@@ -48,8 +53,10 @@ impl Packer {
             }
             let (groups, rest) = self.signs.as_chunks::<8>();
             // The product has each byte's low bit in its top byte, first byte first.
-            out.extend(
-                groups.iter().map(|&group| (u64::from_le_bytes(group).wrapping_mul(SPREAD) >> 56) as u8),
+            let pack = |&group: &[u8; 8]| (u64::from_le_bytes(group).wrapping_mul(SPREAD) >> 56) as u8;
+            Level::best().run(
+                #[inline(always)]
+                || out.extend(groups.iter().map(pack)),
             );
             self.signs.drain(..self.signs.len() - rest.len());
         }

@@ -17,6 +17,8 @@ const PIECE: usize = 32;
 pub(crate) struct Converter {
     rule: Rule,
     params: Params,
+    /// Tried before `path`, which takes the runs of which this is not sure.
+    quick: Option<Kernel>,
     path: Path,
     /// Whether the result is "above zero" and not the number itself.
     signs: bool,
@@ -28,8 +30,6 @@ enum Path {
     Copy,
     /// The common pairs have a loop of their own.
     Fused(Kernel),
-    /// A quicker loop, and the one for the runs of which that is not sure.
-    Either(Kernel, Kernel),
     /// The others load and store one run of doubles, which stays in the cache.
     Staged(Kernel, Kernel),
     Reference,
@@ -46,7 +46,8 @@ impl Converter {
     pub fn with_level(from: Layout, to: Layout, conversion: Conversion, level: Option<Level>) -> Self {
         let rule = Rule::new(from, to, conversion);
         let path = level.map_or(Path::Reference, |level| choose(level, &rule));
-        Self { rule, params: Params::new(&rule), path, signs: false, doubles: Vec::new() }
+        let quick = level.and_then(|level| quick(level, &rule, path));
+        Self { rule, params: Params::new(&rule), quick, path, signs: false, doubles: Vec::new() }
     }
 
     /// A converter that gives a byte per element: 1 if it is above zero, else 0.
@@ -56,9 +57,12 @@ impl Converter {
             (E::Float32, None) => {
                 Path::Fused(Kernel::new::<Via<F32, Positive>>(level, from.order, from.order))
             }
+            (_, None) if let Some(kernel) = from_narrow::<Positive, false>(level, from) => {
+                Path::Fused(kernel)
+            }
             _ => Path::Staged(load(level, from), Kernel::ordered::<Via<F64, Positive>, false, false>(level)),
         });
-        Self { rule, params: Params::new(&rule), path, signs: true, doubles: Vec::new() }
+        Self { rule, params: Params::new(&rule), quick: None, path, signs: true, doubles: Vec::new() }
     }
 
     /// Bytes per element of input.
@@ -83,11 +87,11 @@ impl Converter {
 
     #[inline]
     fn try_vectors(&mut self, run: &[u8], out: &mut Vec<u8>) -> bool {
+        if self.quick.as_ref().is_some_and(|kernel| kernel.append(run, out, &self.params)) {
+            return true;
+        }
         match self.path {
             Path::Fused(kernel) => kernel.append(run, out, &self.params),
-            Path::Either(quick, kernel) => {
-                quick.append(run, out, &self.params) || kernel.append(run, out, &self.params)
-            }
             Path::Staged(load, store) => {
                 self.doubles.clear();
                 load.append(run, &mut self.doubles, &self.params)
@@ -135,13 +139,48 @@ fn choose(level: Level, rule: &Rule) -> Path {
             }
         };
     }
-    match (fused(level, rule), from.element_type, to.element_type, conversion.rounding) {
-        (Some(kernel), E::Float32, E::Int8, Rounding::NearestEven) => {
-            Path::Either(Kernel::new::<Via<F32, QuickI8>>(level, from.order, to.order), kernel)
+    fused(level, rule).map_or_else(|| Path::Staged(load(level, from), store(level, rule)), Path::Fused)
+}
+
+/// Loops in single precision, which have twice the lanes of those in double.
+fn quick(level: Level, &Rule { from, to, conversion }: &Rule, path: Path) -> Option<Kernel> {
+    let is_plain = conversion.scale.is_none();
+    match (from.element_type, to.element_type, conversion.rounding) {
+        (E::Float32, E::Int8, Rounding::NearestEven) => {
+            Some(Kernel::new::<Via<F32, QuickI8>>(level, from.order, to.order))
         }
-        (Some(kernel), ..) => Path::Fused(kernel),
-        (None, ..) => Path::Staged(load(level, from), store(level, rule)),
+        (E::Float32, E::Int8, Rounding::Exact) if is_plain => {
+            Some(Kernel::new::<Via<F32, I8>>(level, from.order, to.order))
+        }
+        _ if !matches!(path, Path::Staged(..)) => None,
+        (_, E::Int8, Rounding::NearestEven) => from_narrow::<QuickI8, false>(level, from),
+        _ if !is_plain => None,
+        (_, E::Int8 | E::UInt8 | E::Bool, _) => from_narrow::<Unchanged<Integer<u8>>, false>(level, from),
+        (_, E::BFloat16, _) if to.order == ByteOrder::Big => {
+            from_narrow::<Unchanged<Bf16>, true>(level, from)
+        }
+        _ if to.order == ByteOrder::Big => None,
+        (_, E::BFloat16, _) => from_narrow::<Unchanged<Bf16>, false>(level, from),
+        (_, E::Float16, _) => from_narrow::<Unchanged<F16>, false>(level, from),
+        (_, E::Int16 | E::UInt16, _) => from_narrow::<Unchanged<Integer<u16>>, false>(level, from),
+        _ => None,
     }
+}
+
+/// From elements of up to 16 bits, as arrays and cells usually lay them out.
+fn from_narrow<S: Store<f32>, const BIG_OUT: bool>(level: Level, from: Layout) -> Option<Kernel> {
+    let pick = match (from.element_type, from.order) {
+        (E::Int8, _) => Kernel::ordered::<Via<I8, S>, false, BIG_OUT>,
+        (E::UInt8, _) => Kernel::ordered::<Via<U8, S>, false, BIG_OUT>,
+        (E::Bool, _) => Kernel::ordered::<Via<Bool, S>, false, BIG_OUT>,
+        (E::BFloat16, ByteOrder::Big) => Kernel::ordered::<Via<Bf16, S>, true, BIG_OUT>,
+        (E::BFloat16, ByteOrder::Little) => Kernel::ordered::<Via<Bf16, S>, false, BIG_OUT>,
+        (E::Float16, ByteOrder::Little) => Kernel::ordered::<Via<F16, S>, false, BIG_OUT>,
+        (E::Int16, ByteOrder::Little) => Kernel::ordered::<Via<I16, S>, false, BIG_OUT>,
+        (E::UInt16, ByteOrder::Little) => Kernel::ordered::<Via<U16, S>, false, BIG_OUT>,
+        _ => return None,
+    };
+    Some(pick(level))
 }
 
 fn fused(level: Level, &Rule { from, to, conversion }: &Rule) -> Option<Kernel> {
@@ -152,7 +191,6 @@ fn fused(level: Level, &Rule { from, to, conversion }: &Rule) -> Option<Kernel> 
     }
     let plain = conversion.scale.is_none();
     match (from.element_type, to.element_type, conversion.rounding) {
-        (E::Float32, E::Int8, Rounding::Exact) if plain && !conversion.saturate => via!(F32, I8),
         (E::Float32, E::Int8, _) => via!(Scaled<F32>, Integer<u8>),
         _ if !plain => None,
         (E::Float64, E::Float32, Rounding::NearestEven) => via!(Narrowed, F32),
@@ -163,6 +201,7 @@ fn fused(level: Level, &Rule { from, to, conversion }: &Rule) -> Option<Kernel> 
         (E::Float32, E::BFloat16, Rounding::NearestEven) => via!(F32, Bf16),
         (E::Float16, E::Float32, _) => via!(F16, Finite),
         (E::Float16, E::BFloat16, Rounding::Vespa | Rounding::TowardZero) => via!(F16, Bf16Cut),
+        (E::Float16, E::BFloat16, Rounding::NearestEven) => via!(F16, Bf16),
         (E::BFloat16, E::Float32, _) => via!(Bf16, F32),
         (E::Int8, E::Float32, _) => via!(I8, F32),
         (E::UInt8, E::Float32, _) => via!(U8, F32),

@@ -1,14 +1,19 @@
 //! Reads a strided array in row-major order, a band at a time. This is both view and transpose.
 
+use super::matrix::copy_matrix;
+use super::tile::LINE;
 use crate::codec::error::Result;
 use crate::codec::memory::{Memory, Purpose};
 
 /// A band's size where reads are sequential anyway.
 const BAND: usize = 32 << 10;
-/// A band's size at most. A transpose reads whole cache lines only if its band has many rows.
-const MAX_BAND: usize = 1 << 20;
-/// The side of a tile, in elements.
-const TILE: usize = 64;
+/// A transpose reads fastest with this many bytes from each place, which takes a band of many rows.
+const READ: usize = 256;
+/// The band for that may have this many bytes, or this share of the array if that is more.
+const WIDE_BAND: (u64, u64) = (2 << 20, 11);
+/// Rows whose length is a multiple of the first would evict each other from the cache, and so they
+/// get a gap of the second.
+const GAP: (usize, usize) = (1 << 10, LINE);
 
 /// One axis: how many elements, and how many bytes from one to the next.
 #[derive(Clone, Copy)]
@@ -56,9 +61,12 @@ pub(crate) struct Gather {
     row_axis: usize,
     row_len: u64,
     band_rows: u64,
+    /// Bytes between a band's rows.
+    gap: usize,
     gathered: u64,
     band: Vec<u8>,
-    /// The part of `band` that is filled and not yet consumed.
+    /// Where the filled rows end, and the next bytes of them that have no gap.
+    filled: usize,
     ready: std::ops::Range<usize>,
 }
 
@@ -72,15 +80,22 @@ impl Gather {
         let last = axes.len() - 1;
         let inside =
             |axis: usize| axes[axis + 1..].iter().fold(1u64, |len, axis| len.saturating_mul(axis.len));
-        let rows_in = |bytes: usize, axis: usize| (bytes / size) as u64 / inside(axis);
+        let rows_in = |bytes: u64, axis: usize| bytes / size as u64 / inside(axis);
         let step = |axis: usize| axes[axis].stride.unsigned_abs();
+        // Not the number of elements, which a view may repeat.
+        let span = (0..=last).map(|axis| axes[axis].len.saturating_mul(step(axis))).max().unwrap_or(0);
+        let wide = WIDE_BAND.0.max(span / WIDE_BAND.1);
         let across = (0..last)
-            .filter(|&axis| axes[axis].len > 1 && step(axis) < step(last) && rows_in(MAX_BAND, axis) > 1)
+            .filter(|&axis| axes[axis].len > 1 && step(axis) < step(last) && rows_in(wide, axis) > 1)
             .min_by_key(|&axis| step(axis));
         let row_axis = across.unwrap_or(last - 1);
-        let least_rows = across.map_or(0, |axis| rows_in(MAX_BAND, axis).min(TILE as u64));
-        let band_rows = rows_in(BAND, row_axis).max(least_rows).min(axes[row_axis].len);
+        let least_rows = across.map_or(0, |axis| match rows_in(wide, axis).min((READ / size) as u64) {
+            rows if rows > (LINE / size) as u64 => rows - rows % (LINE / size) as u64,
+            rows => rows,
+        });
+        let band_rows = rows_in(BAND as u64, row_axis).max(least_rows).min(axes[row_axis].len);
         let row_len = inside(row_axis);
+        let has_gaps = across.is_some() && (row_len as usize * size).is_multiple_of(GAP.0);
         Self {
             size,
             offset: offset as i64,
@@ -88,8 +103,10 @@ impl Gather {
             row_axis,
             row_len,
             band_rows,
+            gap: if has_gaps { GAP.1 } else { 0 },
             gathered: 0,
             band: Vec::new(),
+            filled: 0,
             ready: 0..0,
         }
     }
@@ -101,18 +118,16 @@ impl Gather {
 
     /// Starts again at the first element.
     pub fn rewind(&mut self) {
-        (self.gathered, self.ready) = (0, 0..0);
+        (self.gathered, self.filled, self.ready) = (0, 0, 0..0);
     }
 
     /// The next elements. There must be some left.
     pub fn peek(&mut self, buffer: &[u8], memory: &mut Memory) -> Result<&[u8]> {
-        if self.ready.is_empty() {
+        if self.ready.is_empty() && self.ready.end < self.filled {
+            self.ready = self.ready.end + self.gap..self.ready.end + self.pitch();
+        } else if self.ready.is_empty() {
             if self.band.is_empty() {
-                let bytes = if self.band_rows == 0 {
-                    BAND
-                } else {
-                    (self.band_rows * self.row_len) as usize * self.size
-                };
+                let bytes = if self.band_rows == 0 { BAND } else { self.band_rows as usize * self.pitch() };
                 let purpose = Purpose { work: "reordering elements", remedies: &[] };
                 memory.reserve(&mut self.band, bytes as u64, purpose)?;
                 self.band.resize(bytes, 0);
@@ -124,7 +139,9 @@ impl Gather {
                 _ => self.fill::<8>(buffer),
             };
             self.gathered += count as u64;
-            self.ready = 0..count * self.size;
+            let gaps = if self.gap == 0 { 0 } else { count / self.row_len as usize - 1 };
+            self.filled = count * self.size + gaps * self.gap;
+            self.ready = 0..count / (gaps + 1) * self.size;
         }
         Ok(&self.band[self.ready.clone()])
     }
@@ -137,6 +154,11 @@ impl Gather {
     /// Moves past `bytes` of what [`peek`](Self::peek) returned.
     pub fn consume(&mut self, bytes: usize) {
         self.ready.start += bytes;
+    }
+
+    /// Bytes from one row of the band to the next. A row must fit in it.
+    fn pitch(&self) -> usize {
+        self.row_len as usize * self.size + self.gap
     }
 
     fn fill<const N: usize>(&mut self, buffer: &[u8]) -> usize {
@@ -156,58 +178,11 @@ impl Gather {
         }
         let rows =
             Axis { len: self.band_rows.min(outer.len - self.gathered / self.row_len % outer.len), ..outer };
+        let pitch = self.row_len as usize + self.gap / N;
         for column in (0..self.row_len).step_by(inner.len as usize) {
             let to = &mut band[column as usize..];
-            copy_matrix(buffer, start(self.gathered + column), rows, inner, to, self.row_len as usize);
+            copy_matrix(buffer, start(self.gathered + column), rows, inner, to, pitch);
         }
         (rows.len * self.row_len) as usize
-    }
-}
-
-/// Copies a strided matrix into rows that begin `pitch` elements apart.
-fn copy_matrix<const N: usize>(
-    buffer: &[u8],
-    start: i64,
-    rows: Axis,
-    columns: Axis,
-    out: &mut [[u8; N]],
-    pitch: usize,
-) {
-    let at = |row: usize, column: usize| {
-        (start + row as i64 * rows.stride + column as i64 * columns.stride) as usize
-    };
-    let run = |at: usize, count: usize| buffer[at..at + count * N].as_chunks::<N>().0;
-    let (height, width) = (rows.len as usize, columns.len as usize);
-    if columns.stride == N as i64 {
-        for row in 0..height {
-            out[row * pitch..][..width].copy_from_slice(run(at(row, 0), width));
-        }
-    } else if rows.stride == N as i64 && height >= 8 && width >= 8 {
-        // Through a tile on the stack: with strides that are powers of two, the lines of the
-        // matrix itself would evict each other from the cache.
-        let mut tile = [[[0; N]; TILE]; TILE];
-        for top in (0..height).step_by(TILE) {
-            let tall = TILE.min(height - top);
-            for left in (0..width).step_by(TILE) {
-                let wide = TILE.min(width - left);
-                for (column, line) in tile[..wide].iter_mut().enumerate() {
-                    line[..tall].copy_from_slice(run(at(top, left + column), tall));
-                }
-                for row in 0..tall {
-                    for (to, line) in out[(top + row) * pitch + left..][..wide].iter_mut().zip(&tile) {
-                        *to = line[row];
-                    }
-                }
-            }
-        }
-    } else {
-        for left in (0..width).step_by(TILE) {
-            for row in 0..height {
-                for (to, column) in out[row * pitch + left..][..TILE.min(width - left)].iter_mut().zip(left..)
-                {
-                    *to = run(at(row, column), 1)[0];
-                }
-            }
-        }
     }
 }

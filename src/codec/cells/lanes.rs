@@ -119,6 +119,8 @@ pub(super) struct Bf16Cut;
 pub(super) struct Positive;
 /// The int8 nearest to a float times the scale, where single precision is sure of it.
 pub(super) struct QuickI8;
+/// A number that the target holds as it is, so that no option matters. Others are left to the general way.
+pub(super) struct Unchanged<S>(PhantomData<S>);
 /// Any integer type of this width.
 pub(super) struct Integer<W>(PhantomData<W>);
 
@@ -156,6 +158,28 @@ stores! {
         (byte, !(product.is_finite() & ((x - f32::from(byte as i8)).abs() < params.sure_within)))
     }
     Positive: |x: f32, _| -> u8 { (u8::from(x > 0.0), !x.is_finite()) }
+    Unchanged<Bf16>: |x: f32, _| -> u16 { ((x.to_bits() >> 16) as u16, !x.is_finite() | (x.to_bits() << 16 != 0)) }
+    Unchanged<F16>: |x: f32, _| -> u16 {
+        let (magnitude, sum) = (x.abs().to_bits(), x.abs() + 0.5);
+        // A float near 0.5 counts in the steps of a subnormal float16.
+        let (bits, changes) = if magnitude < 113 << 23 {
+            (sum.to_bits() & 0x3FF, sum - 0.5 != x.abs())
+        } else {
+            (magnitude.wrapping_sub(112 << 23) >> 13, (magnitude >= 143 << 23) | (magnitude << 19 != 0))
+        };
+        ((x.to_bits() >> 16 & 0x8000 | bits) as u16, changes)
+    }
+}
+
+/// For widths up to 16 bits.
+impl<W: Word> Store<f32> for Unchanged<Integer<W>> {
+    type Word = W;
+
+    #[inline(always)]
+    fn store(x: f32, params: &Params) -> (W, bool) {
+        let (sum, (low, high)) = (x + ROUND_F32, params.single_range);
+        (W::low_bits(sum.to_bits().into()), !((sum - ROUND_F32 == x) & (x >= low) & (x <= high)))
+    }
 }
 
 // From a double, with the rounding in `params`.

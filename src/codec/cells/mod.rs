@@ -9,6 +9,7 @@ mod converter;
 mod gather;
 mod lanes;
 mod last_axis;
+mod matrix;
 mod normalize;
 mod params;
 mod reference;
@@ -16,6 +17,7 @@ mod reference;
 mod simd;
 #[cfg(test)]
 mod tests;
+mod tile;
 mod zeros;
 
 pub(crate) use bits::Unpacker;
@@ -24,4 +26,5 @@ pub(crate) use converter::Converter;
 pub(crate) use gather::{Axis, Gather};
 pub(crate) use last_axis::LastAxis;
 pub use simd::instruction_set;
+pub(crate) use simd::{Level, prefetch};
 pub(crate) use zeros::ZeroTest;

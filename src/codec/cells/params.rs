@@ -13,9 +13,10 @@ pub(super) struct Params {
     pub clamp: (f64, f64),
     /// The integers that the target holds and that a lane's rounding can reach.
     pub range: (f64, f64),
-    /// The scale and the clamp in single precision.
+    /// The scale, the clamp and the range in single precision.
     pub single_scale: f32,
     pub single_clamp: (f32, f32),
+    pub single_range: (f32, f32),
     /// A product in single precision that is nearer than this to an int8 has that as its nearest in
     /// double precision too.
     pub sure_within: f32,
@@ -37,6 +38,7 @@ impl Params {
             range: (min.max(-reach), max.min(reach)),
             single_scale: scale as f32,
             single_clamp: (clamp.0 as f32, clamp.1 as f32),
+            single_range: (min as f32, max as f32),
             // Rounding a product never takes it past a half, which is a float. But a rounded scale
             // moves it too, by up to 2^-16 in all.
             sure_within: match scale as f32 {

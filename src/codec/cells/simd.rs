@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use super::params::Params;
+use super::tile::Tile;
 use crate::codec::types::ByteOrder;
 
 /// An instruction set that this CPU has. No other can be made.
@@ -60,6 +61,17 @@ impl Level {
         }
     }
 
+    /// See [`Tile::turn`].
+    #[inline]
+    pub(super) fn turn<const N: usize>(self, tile: &Tile, out: &mut [u8], pitch: usize) {
+        match self.0 {
+            Set::Baseline => tile.turn::<N>(out, pitch),
+            // SAFETY: as above, and AVX-512 includes AVX2.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 | Set::Avx512 => unsafe { tile.turn_avx2::<N>(out, pitch) },
+        }
+    }
+
     /// The name of the instruction set.
     pub fn name(self) -> &'static str {
         match self.0 {
@@ -87,6 +99,41 @@ fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
     work()
+}
+
+/// How far ahead of its work a loop asks for memory. The CPU's own foresight gets half the speed.
+const FORESIGHT: usize = 8 << 10;
+
+/// Asks for what will follow `bytes`, in a loop that reads much and writes little.
+#[inline(always)]
+pub(super) fn read_ahead(bytes: &[u8]) {
+    (0..bytes.len()).step_by(64).for_each(|offset| prefetch(bytes, offset + FORESIGHT));
+}
+
+/// Asks for the cache line at `offset`, which may lie anywhere.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8], offset: usize) {
+    ask::<false>(bytes.as_ptr().wrapping_add(offset));
+}
+
+/// The same, only as far as the second-level cache.
+#[inline(always)]
+pub(super) fn prefetch_far(bytes: &[u8], offset: usize) {
+    ask::<true>(bytes.as_ptr().wrapping_add(offset));
+}
+
+#[inline(always)]
+fn ask<const FAR: bool>(_line: *const u8) {
+    // SAFETY: every such CPU has SSE, and a prefetch reads nothing.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if FAR {
+            _mm_prefetch::<_MM_HINT_T1>(_line.cast())
+        } else {
+            _mm_prefetch::<_MM_HINT_T0>(_line.cast())
+        }
+    }
 }
 
 /// The bits of one element.

@@ -230,6 +230,39 @@ fn every_level_equals_the_reference_on_any_bits_and_options() {
     );
 }
 
+/// One at a time, since one unusual neighbour would take a value away from the quick loops.
+#[test]
+fn every_level_equals_the_reference_between_narrow_types() {
+    let narrow = ElementType::ALL.into_iter().filter(|element_type| element_type.size() <= 2);
+    let layouts: Vec<_> = narrow
+        .map(ElementType::layout)
+        .chain([Layout { element_type: BFloat16, order: ByteOrder::Big }])
+        .collect();
+    let options = [rounding(Exact), rounding(NearestEven), saturating(NearestEven).with_scale(100.1)];
+    for (&from, &to) in layouts.iter().flat_map(|from| layouts.iter().map(move |to| (from, to))) {
+        for conversion in options {
+            let mut reference = Converter::with_level(from, to, conversion, None);
+            let mut others: Vec<_> = Level::available()
+                .into_iter()
+                .map(|level| Converter::with_level(from, to, conversion, Some(level)))
+                .collect();
+            let ends = if from.size() == 1 { &[0][..] } else { &[0, 1, 0x7F, 0x80, 0xFF] };
+            for element in
+                (0..=255).flat_map(|byte| ends.iter().flat_map(move |&end| [[byte, end], [end, byte]]))
+            {
+                let run = |converter: &mut Converter| {
+                    let mut out = Vec::new();
+                    converter.convert(&element[..from.size()], 0, &mut out).ok().map(|()| out)
+                };
+                let expected = run(&mut reference);
+                for other in &mut others {
+                    assert_eq!(run(other), expected, "{element:?} {from:?} {to:?} {conversion:?}");
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn what_vespa_would_lose_is_refused_with_its_index_and_the_way_out() {
     let mut values = vec![1.0; 5000];

@@ -1,6 +1,6 @@
 //! Finds the cells that are not zero, from their bytes alone.
 
-use super::simd::Level;
+use super::simd::{Level, read_ahead};
 use crate::codec::types::{ByteOrder, Layout};
 
 #[derive(Clone, Copy)]
@@ -45,16 +45,54 @@ impl ZeroTest {
         others.clear();
         self.level.run(
             #[inline(always)]
-            || {
-                let mut start = 0;
-                while let Some(offset) = self.first_other(&cells[start..]) {
-                    let at = start + offset;
-                    let place = if len.is_power_of_two() { at >> len.ilog2() } else { at / len };
-                    places.push(place);
-                    start = (place + 1) * len;
+            || match len {
+                1 => self.other_cells::<1>(cells, places, others),
+                2 => self.other_cells::<2>(cells, places, others),
+                4 => self.other_cells::<4>(cells, places, others),
+                8 => self.other_cells::<8>(cells, places, others),
+                _ => {
+                    let mut start = 0;
+                    while let Some(offset) = self.first_other(&cells[start..]) {
+                        let place = (start + offset) / len;
+                        places.push(place);
+                        start = (place + 1) * len;
+                        others.extend_from_slice(&cells[start - len..start]);
+                    }
                 }
             },
         );
-        places.iter().for_each(|place| others.extend_from_slice(&cells[place * len..][..len]));
+    }
+
+    /// For blocks of a word, as in a sparse row. No branch depends on where the others are, since each
+    /// would be mispredicted.
+    #[inline(always)]
+    fn other_cells<const N: usize>(self, cells: &[u8], places: &mut Vec<usize>, others: &mut Vec<u8>) {
+        const GROUP: usize = 16;
+        const GROUPS: usize = 256;
+        let is_other = |cell: &[u8; N]| {
+            let mut word = [0; 8];
+            word[..N].copy_from_slice(cell);
+            u64::from_le_bytes(word) & u64::from_le_bytes(self.bits) != 0
+        };
+        let cells = cells.as_chunks::<N>().0;
+        let (groups, rest) = cells.as_chunks::<GROUP>();
+        for (first, groups) in (0..).step_by(GROUPS).zip(groups.chunks(GROUPS)) {
+            let (mut found, mut count) = ([0u8; GROUPS], 0);
+            for (number, group) in groups.iter().enumerate() {
+                read_ahead(group.as_flattened());
+                found[count % GROUPS] = number as u8;
+                count += usize::from(*group != [[0; N]; GROUP]);
+            }
+            for number in found[..count].iter().map(|&number| usize::from(number)) {
+                let each = groups[number].iter().enumerate();
+                let mut flags = each.fold(0u32, |flags, (at, cell)| flags | u32::from(is_other(cell)) << at);
+                while flags != 0 {
+                    places.push((first + number) * GROUP + flags.trailing_zeros() as usize);
+                    flags &= flags - 1;
+                }
+            }
+        }
+        places.extend((cells.len() - rest.len()..cells.len()).filter(|&place| is_other(&cells[place])));
+        others.extend(places.iter().flat_map(|&place| cells[place]));
     }
 }

@@ -14,5 +14,7 @@ pub(crate) struct Blocks<'a> {
 pub(crate) enum Addresses<'a> {
     /// Each block's label is its number, and the first has this one.
     Numbered(u64),
+    /// As `Numbered`, but only the blocks in these places are left.
+    Chosen(u64, &'a [usize]),
     Listed(LabelSlice<'a>),
 }

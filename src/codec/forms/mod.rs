@@ -6,6 +6,7 @@
 mod array;
 mod binary;
 mod blocks;
+mod counter;
 mod cursor;
 mod format;
 mod hex;

@@ -61,12 +61,22 @@ pub(super) fn write_each(
                 writer.cells(cells, out);
             }
         }
-        Addresses::Numbered(first) => {
-            for (number, cells) in (first..).zip(each_block) {
-                writer.block(LabelSlice::lone(itoa::Buffer::new().format(number)), out)?;
-                writer.cells(cells, out);
-            }
+        Addresses::Numbered(first) => write_numbered(writer, (first..).zip(each_block), out)?,
+        Addresses::Chosen(first, places) => {
+            write_numbered(writer, places.iter().map(|&place| first + place as u64).zip(each_block), out)?;
         }
+    }
+    Ok(())
+}
+
+fn write_numbered<'a>(
+    writer: &mut (impl Writer + ?Sized),
+    blocks: impl Iterator<Item = (u64, &'a [u8])>,
+    out: &mut Output,
+) -> Result<()> {
+    for (number, cells) in blocks {
+        writer.block(LabelSlice::lone(itoa::Buffer::new().format(number)), out)?;
+        writer.cells(cells, out);
     }
     Ok(())
 }

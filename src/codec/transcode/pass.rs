@@ -124,6 +124,7 @@ impl Pass {
     }
 
     /// After a dense tensor, writes the `count` like it that are in `input`, if they can go as one run.
+    #[inline]
     pub fn run_of_tensors(
         &mut self,
         input: &[u8],

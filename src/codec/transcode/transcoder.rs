@@ -37,11 +37,17 @@ pub fn transcode(plan: Plan, input: &[u8]) -> Result<Output> {
 pub struct Transcoder {
     pub(super) pass: Pass,
     /// There if `pass` only decodes.
-    pub(super) via_array: Option<Box<ViaArray>>,
+    via_array: Option<Box<ViaArray>>,
     pub(super) step: usize,
     pub(super) target: Target,
     failure: Option<Error>,
+    /// The length of the last input to [`run`](Self::run), if the next like it needs no setting up.
+    repeatable: Option<usize>,
 }
+
+/// Dense tensors go through the kernels in one go up to these sizes, which stay in the cache.
+const RUN_BYTES: usize = 32 << 10;
+const RUN_CELLS: u64 = 8 << 10;
 
 impl Transcoder {
     /// Checks the plan as far as that can be done with no input.
@@ -54,7 +60,7 @@ impl Transcoder {
             } else {
                 (Pass::new(plan, Origin::Caller, limits), None)
             };
-        Ok(Self { pass, via_array, step, target, failure: None })
+        Ok(Self { pass, via_array, step, target, failure: None, repeatable: None })
     }
 
     /// Gets ready for the next tensor, whatever became of the last.
@@ -64,8 +70,13 @@ impl Transcoder {
 
     /// Appends the result for one whole tensor to `out`, with no pause.
     #[inline]
-    pub fn run(&mut self, mut input: &[u8], out: &mut Output) -> Result<()> {
-        self.run_whole(&mut input, Follows::Nothing, out)
+    pub fn run(&mut self, input: &[u8], out: &mut Output) -> Result<()> {
+        let is_alike = self.repeatable == Some(input.len()) && self.failure.is_none();
+        if !(is_alike && self.pass.run_of_tensors(input, 1, out, &mut 0, drop)) {
+            self.run_whole(&mut { input }, Follows::Nothing, out)?;
+            self.repeatable = (self.most_in_a_run(input.len()) > 0).then_some(input.len());
+        }
+        Ok(())
     }
 
     /// As [`run`](Self::run), for an encoded tensor at the start of a longer text. Returns how
@@ -145,7 +156,15 @@ impl Transcoder {
     pub(super) fn reset_for_row(&mut self, blocks: Option<u64>) {
         self.pass.reset(blocks);
         self.via_array.iter_mut().for_each(|rest| rest.reset());
-        self.failure = None;
+        (self.failure, self.repeatable) = (None, None);
+    }
+
+    /// After a whole tensor of `len` bytes, how many more like it may go as one run.
+    #[inline]
+    pub(super) fn most_in_a_run(&self, len: usize) -> usize {
+        let dense = self.description().filter(|of| of.ty.is_dense() && self.via_array.is_none());
+        let cells = dense.and_then(|of| of.ty.block_len());
+        cells.map_or(0, |cells| (RUN_BYTES / len).min((RUN_CELLS / cells) as usize))
     }
 
     #[inline]

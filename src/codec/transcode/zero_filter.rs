@@ -12,6 +12,7 @@ pub(super) struct ZeroFilter {
     output: ZeroTest,
     /// The places, among the last blocks, of those that are kept.
     pub kept: Vec<usize>,
+    left: Vec<usize>,
     gathered: Vec<u8>,
 }
 
@@ -19,7 +20,7 @@ impl ZeroFilter {
     /// For cells that come out in this layout.
     pub fn new(output: Layout) -> Self {
         let (input, output) = (ZeroTest::new(ElementType::UInt8.layout()), ZeroTest::new(output));
-        Self { input, output, kept: Vec::new(), gathered: Vec::new() }
+        Self { input, output, kept: Vec::new(), left: Vec::new(), gathered: Vec::new() }
     }
 
     /// Whether any of these converted cells is not zero.
@@ -46,16 +47,14 @@ impl ZeroFilter {
             // Only all of them give the fault its index.
             return cast.apply(blocks.cells, index, out).and(Err(error));
         }
-        let (len, mut from, mut to) = (out.len() / self.kept.len().max(1), 0, 0);
-        self.kept.retain(|_| {
-            let is_kept = self.output.first_other(&out[from..from + len]).is_some();
-            if is_kept && to < from {
-                out.copy_within(from..from + len, to);
-            }
-            (from, to) = (from + len, to + usize::from(is_kept) * len);
-            is_kept
-        });
-        out.truncate(to);
+        // Some may have become zeros.
+        let len = out.len() / self.kept.len().max(1);
+        self.output.other_blocks(out, len, &mut self.left, &mut self.gathered);
+        if self.left.len() < self.kept.len() {
+            self.left.iter_mut().for_each(|place| *place = self.kept[*place]);
+            std::mem::swap(&mut self.kept, &mut self.left);
+            out.clone_from(&self.gathered);
+        }
         Ok(())
     }
 }

@@ -60,6 +60,11 @@ impl Labels {
         self.push(itoa::Buffer::new().format(number));
     }
 
+    pub(crate) fn push_numbers(&mut self, numbers: impl Iterator<Item = u64>) {
+        self.ends.reserve(numbers.size_hint().0);
+        numbers.for_each(|number| self.push_number(number));
+    }
+
     /// Removes all labels and keeps the allocations.
     pub fn clear(&mut self) {
         self.text.clear();

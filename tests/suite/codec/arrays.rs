@@ -125,7 +125,10 @@ fn noise(len: usize) -> Vec<u8> {
 
 #[test]
 fn large_transposes_equal_the_naive_one() {
-    let shapes: [&[u64]; 8] = [
+    let shapes: [&[u64]; 11] = [
+        &[1024, 300],
+        &[20, 33],
+        &[256, 4, 70],
         &[130, 67],
         &[64, 128],
         &[2, 9000],

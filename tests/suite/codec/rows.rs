@@ -119,6 +119,14 @@ fn rows_equal_single_tensors() {
                 let singles: Vec<_> =
                     encoded.iter().map(|input| Single(plan.clone(), Vec::new(), input.clone())).collect();
                 assert_rows_equal(&plan, Rows::encoded(&lengths, &encoded.concat()), &singles);
+                let apart: Vec<_> = encoded.iter().map(Vec::as_slice).collect();
+                assert_rows_equal(&plan, Rows::apart(&apart), &singles);
+                // So does one plan that runs them in turn.
+                let mut kept = Transcoder::try_new(plan, Limits::default()).unwrap();
+                for single in &singles {
+                    let mut out = Output::default();
+                    assert_eq!(kept.run(&single.2, &mut out).map(|()| out), single.run(usize::MAX));
+                }
             }
         },
     );

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
-use tensorwire::codec::{self, Description, Output, Plan, Progress, Rows, RowsOutput, Target, Transcoder};
+use tensorwire::codec::{self, Description, Output, Plan, Progress, Rows, Target, Transcoder};
 
 use crate::buffers::with_bytes;
 use crate::plan::Settings;
@@ -104,16 +104,14 @@ impl Compiled {
         })
     }
 
-    /// Each item is `bytes` or a `str`, of less than 4 GiB.
+    /// Each item is `bytes` or a `str`.
     fn encoded_rows<'py>(&self, items: &Bound<'py, PyList>, tick: &Bound<'py, PyAny>) -> RowResults<'py> {
         let items: Vec<_> = items.iter().collect();
         let parts = items.iter().map(|item| match item.cast::<PyString>() {
             Ok(text) => text.to_str().map(str::as_bytes),
             Err(_) => Ok(item.cast::<PyBytes>()?.as_bytes()),
         });
-        let parts = parts.collect::<PyResult<Vec<_>>>()?;
-        let lengths: Vec<_> = parts.iter().map(|part| part.len() as u32).collect();
-        self.rows(Rows::encoded(&lengths, &parts.concat()), tick)
+        self.rows(Rows::apart(&parts.collect::<PyResult<Vec<_>>>()?), tick)
     }
 
     /// One tensor, from `read` until that gives no bytes, to `write`. Returns its description.
@@ -160,10 +158,8 @@ impl Compiled {
         let mut transcoder = self.transcoder()?;
         let mut job = transcoder.rows(rows).map_err(Fault::from)?;
         pace::to_end(tick.py(), Some(tick), || {
-            let RowsOutput { output, lengths, .. } = job.output();
-            // If the other rows are like these.
-            let expected = output.bytes.len() / lengths.len().max(1) * rows.count();
-            if let Some(capacity) = memory::next_capacity(&output.bytes, None, expected)? {
+            let (bytes, expected) = (&job.output().output.bytes, job.expected_len() as usize);
+            if let Some(capacity) = memory::next_capacity(bytes, None, expected)? {
                 job.reserve(capacity)?;
             }
             Ok(job.step()?)

@@ -1,6 +1,5 @@
 use crate::codec::cells::Unpacker;
 use crate::codec::error::Result;
-use crate::codec::forms::writer::write_each;
 use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{ElementType, LabelSlice};
 
@@ -33,8 +32,13 @@ impl Writer for ArrayWriter {
     }
 
     fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
-        let Addresses::Listed(labels) = blocks.addresses else { return write_each(self, blocks, out) };
-        out.labels.append(labels);
+        match blocks.addresses {
+            Addresses::Numbered(first) => out.labels.push_numbers(first..first + blocks.count as u64),
+            Addresses::Chosen(first, places) => {
+                out.labels.push_numbers(places.iter().map(|&place| first + place as u64));
+            }
+            Addresses::Listed(labels) => out.labels.append(labels),
+        }
         self.cells(blocks.cells, out);
         Ok(())
     }

@@ -2,6 +2,7 @@ use super::tag::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::{Fault, quote};
 use crate::codec::forms::{Addresses, Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step, impostors};
 use crate::codec::limits::{self, MAX_LABEL, MAX_NAME};
+use crate::codec::memory::Memory;
 use crate::codec::types::{CellType, Dimension, Labels, Size, TensorType};
 
 /// Bytes of small blocks that are collected at a time.
@@ -19,6 +20,8 @@ pub(in crate::codec) struct BinaryReader {
     labels_per_block: usize,
     block_len: u64,
     blocks_left: u64,
+    /// The blocks so far, while each has had its own number as its only label.
+    numbered: Option<u64>,
     cells_left: u64,
     /// A sparse scalar with no block is zero.
     owes_zero: bool,
@@ -63,6 +66,24 @@ impl BinaryReader {
         self.labels.clear();
         self.cells.clear();
         let (mut count, mut end) = (0, start);
+        if let Some(first) = self.numbered {
+            let (mut counter, mut rest) = (super::counter(first), cursor.rest());
+            while count < most
+                && let Some((cells, after)) =
+                    counter.strip_from(rest).and_then(|rest| rest.split_at_checked(block_bytes))
+            {
+                self.cells.extend_from_slice(cells);
+                counter.step();
+                (count, rest) = (count + 1, after);
+            }
+            if count > 0 {
+                cursor.skip(cursor.rest().len() - rest.len());
+                sink.blocks(Blocks { count, addresses: Addresses::Numbered(first), cells: &self.cells })?;
+                (self.blocks_left, self.numbered) =
+                    (self.blocks_left - count as u64, Some(first + count as u64));
+                return Ok(true);
+            }
+        }
         while count < most && end - start < RUN {
             let Ok(cells) = self.read_address(cursor).and_then(|()| cursor.take(block_bytes, "more cells"))
             else {
@@ -75,7 +96,7 @@ impl BinaryReader {
         if count > 0 {
             let addresses = Addresses::Listed(self.labels.slice(0, count * self.labels_per_block));
             sink.blocks(Blocks { count, addresses, cells: &self.cells })?;
-            self.blocks_left -= count as u64;
+            (self.blocks_left, self.numbered) = (self.blocks_left - count as u64, None);
         }
         Ok(count > 0)
     }
@@ -97,6 +118,7 @@ impl Reader for BinaryReader {
         self.labels_per_block = ty.mapped_count();
         self.block_len = ty.block_len().unwrap_or_default();
         self.blocks_left = blocks;
+        self.numbered = (self.labels_per_block == 1).then_some(0);
         self.owes_zero = ty.is_scalar() && blocks == 0;
 
         let least_block =
@@ -133,6 +155,8 @@ impl Reader for BinaryReader {
                 self.labels.clear();
                 self.read_address(cursor)?;
                 sink.block(self.labels.all())?;
+                let is_label = |&number: &u64| self.labels.get(0) == itoa::Buffer::new().format(number);
+                self.numbered = self.numbered.filter(is_label).map(|number| number + 1);
                 cursor.commit();
             }
             self.blocks_left -= 1;
@@ -146,6 +170,20 @@ impl Reader for BinaryReader {
         sink.cells(cursor.take(count as usize * self.cell_size, "more cells")?)?;
         self.cells_left -= count;
         Ok(false)
+    }
+
+    #[inline]
+    fn run_of_tensors<'a>(&'a mut self, input: &'a [u8], _: &mut Memory) -> Option<&'a [u8]> {
+        let header = Some(&self.known_bytes[..]).filter(|_| !self.is_counted)?;
+        let len = header.len() + self.block_len as usize * self.cell_size;
+        if input.len() == len {
+            return input.strip_prefix(header);
+        }
+        self.cells.clear();
+        for blob in input.chunks(len) {
+            self.cells.extend_from_slice(blob.strip_prefix(header)?);
+        }
+        Some(&self.cells)
     }
 }
 

@@ -1,5 +1,6 @@
 use super::tag::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::Result;
+use crate::codec::forms::counter::Counter;
 use crate::codec::forms::writer::write_each;
 use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{CellType, LabelSlice, TensorType};
@@ -64,7 +65,7 @@ impl Writer for BinaryWriter {
         let Addresses::Numbered(first) = blocks.addresses else { return write_each(self, blocks, out) };
         let out = &mut out.bytes;
         out.reserve(blocks.cells.len() + blocks.count * Counter::SIZE);
-        let mut counter = Counter::at(first);
+        let mut counter = super::counter(first);
         for cells in blocks.cells.chunks_exact(blocks.cells.len() / blocks.count) {
             counter.write_and_step(out);
             out.extend_from_slice(cells);
@@ -74,37 +75,6 @@ impl Writer for BinaryWriter {
 
     fn cells(&mut self, cells: &[u8], out: &mut Output) {
         out.bytes.extend_from_slice(cells);
-    }
-}
-
-/// A block number as a string of the format: its length, and then its digits.
-struct Counter {
-    number: u64,
-    string: [u8; Self::SIZE],
-}
-
-impl Counter {
-    const SIZE: usize = 16;
-
-    fn at(number: u64) -> Self {
-        let mut buffer = itoa::Buffer::new();
-        let (digits, mut string) = (buffer.format(number).as_bytes(), [0; Self::SIZE]);
-        string[0] = digits.len() as u8;
-        string[1..=digits.len()].copy_from_slice(digits);
-        Self { number, string }
-    }
-
-    #[inline]
-    fn write_and_step(&mut self, out: &mut Vec<u8>) {
-        // A copy of fixed size is one instruction, where one of the right size is a call.
-        let (start, last) = (out.len(), usize::from(self.string[0]));
-        out.extend_from_slice(&self.string);
-        out.truncate(start + last + 1);
-        out[start + last] = b'0' + (self.number % 10) as u8;
-        self.number += 1;
-        if self.number.is_multiple_of(10) {
-            *self = Self::at(self.number);
-        }
     }
 }
 

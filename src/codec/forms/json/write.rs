@@ -1,5 +1,6 @@
 use crate::codec::error::Result;
-use crate::codec::forms::text::{Printer, Syntax};
+use crate::codec::forms::counter::Counter;
+use crate::codec::forms::text::{Printer, Syntax, push_number};
 use crate::codec::forms::writer::write_each;
 use crate::codec::forms::{Addresses, Blocks, Extent, Output, Writer};
 use crate::codec::types::{LabelSlice, TensorType};
@@ -67,11 +68,11 @@ impl Writer for JsonWriter {
             out.bytes.push(b',');
         }
         if self.names.len() == 1 {
-            put_string(address.get(0), out);
+            put_string(address.get(0), &mut out.bytes);
         } else {
             for (index, (name, label)) in self.names.iter().zip(address.iter()).enumerate() {
                 put(&[if index == 0 { "{\"address\":{\"" } else { ",\"" }, name, "\":"], out);
-                put_string(label, out);
+                put_string(label, &mut out.bytes);
             }
             put(&[if self.sparse { "},\"value\"" } else { "},\"values\"" }], out);
         }
@@ -83,25 +84,26 @@ impl Writer for JsonWriter {
         self.printer.print(cells, &mut out.bytes);
     }
 
-    /// Hex is made for all blocks at once, since each alone is too short for its vectors.
     fn blocks(&mut self, blocks: Blocks, out: &mut Output) -> Result<()> {
-        if self.names.len() != 1 || self.quote.is_empty() {
+        if self.names.len() != 1 || !(self.sparse || self.quote == "\"") {
             return write_each(self, blocks, out);
         }
-        self.digits.clear();
-        self.printer.print(blocks.cells, &mut self.digits);
-        for (index, digits) in self.digits.chunks_exact(self.digits.len() / blocks.count).enumerate() {
-            if std::mem::replace(&mut self.in_block, true) {
-                put(&["\","], out);
+        let (start, out) = (out.bytes.len(), &mut out.bytes);
+        if self.sparse {
+            let mut keys = Keys::<false>::new(blocks.addresses);
+            self.printer.print_each(blocks.cells, out, |index, out| keys.write(index, out));
+        } else {
+            // Hex is made for all blocks at once, since each alone is too short for its vectors.
+            self.digits.clear();
+            self.printer.print(blocks.cells, &mut self.digits);
+            let mut keys = Keys::<true>::new(blocks.addresses);
+            for (index, digits) in self.digits.chunks_exact(self.digits.len() / blocks.count).enumerate() {
+                keys.write(index, out);
+                out.extend_from_slice(digits);
             }
-            match blocks.addresses {
-                Addresses::Numbered(first) => {
-                    put(&["\"", itoa::Buffer::new().format(first + index as u64), "\""], out)
-                }
-                Addresses::Listed(labels) => put_string(labels.get(index), out),
-            }
-            put(&[":\""], out);
-            out.bytes.extend_from_slice(digits);
+        }
+        if !std::mem::replace(&mut self.in_block, true) {
+            out.drain(start..start + self.quote.len() + ",".len());
         }
         Ok(())
     }
@@ -112,6 +114,45 @@ impl Writer for JsonWriter {
     }
 }
 
+/// Writes all that lies between two values of an object, with their quotes if they are `QUOTED`.
+enum Keys<'a, const QUOTED: bool> {
+    Numbered(Counter),
+    Chosen(u64, &'a [usize]),
+    Listed(LabelSlice<'a>),
+}
+
+impl<'a, const QUOTED: bool> Keys<'a, QUOTED> {
+    const AROUND: [&'static [u8]; 2] = if QUOTED { [b"\",\"", b"\":\""] } else { [b",\"", b"\":"] };
+
+    fn new(addresses: Addresses<'a>) -> Self {
+        match addresses {
+            Addresses::Numbered(first) => Self::Numbered(Counter::at(first, |_| Keys::<QUOTED>::AROUND)),
+            Addresses::Chosen(first, places) => Self::Chosen(first, places),
+            Addresses::Listed(labels) => Self::Listed(labels),
+        }
+    }
+
+    /// To be called for each block in turn.
+    #[inline(always)]
+    fn write(&mut self, index: usize, out: &mut Vec<u8>) {
+        let [before, after] = Self::AROUND;
+        match self {
+            Self::Numbered(counter) => counter.write_and_step(out),
+            Self::Chosen(first, places) => {
+                out.extend_from_slice(before);
+                push_number(*first + places[index] as u64, out);
+                out.extend_from_slice(after);
+            }
+            // A string brings its own quotes.
+            Self::Listed(labels) => {
+                out.extend_from_slice(&before[..before.len() - 1]);
+                put_string(labels.get(index), out);
+                out.extend_from_slice(&after[1..]);
+            }
+        }
+    }
+}
+
 #[inline(always)]
 fn put(parts: &[&str], out: &mut Output) {
     for part in parts {
@@ -119,6 +160,7 @@ fn put(parts: &[&str], out: &mut Output) {
     }
 }
 
-fn put_string(text: &str, out: &mut Output) {
-    serde_json::to_writer(&mut out.bytes, text).expect("a vector takes all that is written to it");
+#[inline]
+fn put_string(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("a vector takes all that is written to it");
 }

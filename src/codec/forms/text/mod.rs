@@ -9,7 +9,9 @@ mod list;
 mod number;
 mod print;
 mod scan;
+mod shortest;
 
+pub(super) use self::shortest::push_number;
 pub(super) use address::Address;
 pub(super) use block::BlockReader;
 pub(crate) use block::TextOptions;

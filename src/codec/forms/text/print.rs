@@ -1,6 +1,8 @@
 //! Writes blocks of cells as nested lists or as hex.
 
 use super::Syntax;
+use super::shortest::{RUN, Texts};
+use crate::codec::cells::Level;
 use crate::codec::forms::Extent;
 use crate::codec::types::{CellType, Dimension, TensorType};
 
@@ -91,33 +93,63 @@ impl Printer {
     }
 
     fn print_row(&self, row: &[u8], out: &mut Vec<u8>) {
-        match self.cell_type {
-            CellType::Double => self.join(row, out, |cell, out| self.double(f64::from_be_bytes(cell), out)),
-            CellType::Float => self.join(row, out, |cell, out| self.float(f32::from_be_bytes(cell), out)),
-            CellType::BFloat16 => {
-                self.join(row, out, |[a, b], out| self.float(f32::from_be_bytes([a, b, 0, 0]), out))
-            }
-            CellType::Int8 => self.join(row, out, |[cell], out| {
-                out.extend_from_slice(itoa::Buffer::new().format(cell as i8).as_bytes());
-            }),
-        }
-    }
-
-    #[inline]
-    fn join<const N: usize>(&self, row: &[u8], out: &mut Vec<u8>, print: impl Fn([u8; N], &mut Vec<u8>)) {
-        for (index, &cell) in row.as_chunks::<N>().0.iter().enumerate() {
+        self.print_each(row, out, |index, out| {
             if index > 0 {
                 out.push(b',');
                 if self.syntax == Syntax::Literal {
                     out.push(b' ');
                 }
             }
-            print(cell, out);
+        });
+    }
+
+    /// Writes cells as numbers, each after what `before` writes for its index.
+    #[inline]
+    pub fn print_each(&self, cells: &[u8], out: &mut Vec<u8>, mut before: impl FnMut(usize, &mut Vec<u8>)) {
+        match self.cell_type {
+            CellType::Float => self.floats(cells, f32::from_be_bytes, out, before),
+            CellType::BFloat16 => self.floats(cells, |[a, b]| f32::from_be_bytes([a, b, 0, 0]), out, before),
+            CellType::Double => {
+                for (index, &cell) in cells.as_chunks().0.iter().enumerate() {
+                    before(index, out);
+                    self.double(f64::from_be_bytes(cell), out);
+                }
+            }
+            CellType::Int8 => {
+                for (index, &cell) in cells.iter().enumerate() {
+                    before(index, out);
+                    out.extend_from_slice(itoa::Buffer::new().format(cell as i8).as_bytes());
+                }
+            }
         }
     }
 
     #[inline]
-    fn float(&self, value: f32, out: &mut Vec<u8>) {
+    fn floats<const N: usize>(
+        &self,
+        cells: &[u8],
+        read: impl Fn([u8; N]) -> f32,
+        out: &mut Vec<u8>,
+        mut before: impl FnMut(usize, &mut Vec<u8>),
+    ) {
+        let (mut texts, mut floats) = (Texts::default(), [0.0; RUN]);
+        for (first, run) in (0..).step_by(RUN).zip(cells.as_chunks::<N>().0.chunks(RUN)) {
+            floats.iter_mut().zip(run).for_each(|(float, &cell)| *float = read(cell));
+            let is_worth_a_run = run.len() > 2;
+            if is_worth_a_run {
+                texts.fill(Level::best(), &floats);
+            }
+            for (index, &float) in floats[..run.len()].iter().enumerate() {
+                before(first + index, out);
+                if !(is_worth_a_run && texts.append(index, out)) {
+                    self.other_float(float, out);
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn other_float(&self, value: f32, out: &mut Vec<u8>) {
         // The one float whose shortest digits, 7.038531e-26, give its neighbour when they are read
         // as a double and then rounded, as Vespa reads JSON.
         const MISREAD: u32 = 0x15AE_43FD;

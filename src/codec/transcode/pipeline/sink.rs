@@ -54,6 +54,7 @@ impl Sink for Running<'_> {
         let mut spent = 0;
         match blocks.addresses {
             Addresses::Numbered(_) => addresses.add_numbered(blocks.count)?,
+            Addresses::Chosen(..) => unreachable!("a reader drops no block"),
             Addresses::Listed(labels) => {
                 spent = labels.text_len() + blocks.count * BLOCK_COST;
                 labels.addresses(blocks.count).try_for_each(|address| addresses.add(address, self.memory))?;
@@ -70,7 +71,7 @@ impl Sink for Running<'_> {
                 writer.writer.blocks(Blocks { cells: scratch, ..blocks }, self.out)?;
                 spent = spent.max(blocks.count * BLOCK_COST) + count * casts.cost;
             }
-            _ => spent += blocks.cells.len() + self.keep_blocks(first)?,
+            _ => spent += blocks.cells.len() + self.keep_blocks(first, blocks.addresses)?,
         }
         self.burn(spent);
         Ok(())
@@ -212,7 +213,7 @@ impl Running<'_> {
 
     /// Holds or writes the whole blocks in the scratch buffer, which lacks any that are dropped.
     /// Those that were read start at number `first`. Returns what that cost.
-    fn keep_blocks(&mut self, first: u64) -> Result<usize> {
+    fn keep_blocks(&mut self, first: u64, given: Addresses) -> Result<usize> {
         let (block_bytes, purpose) =
             (self.pipeline.block_bytes() as usize, self.pipeline.purpose(self.rules));
         let Pipeline { source, mode, casts, writer, addresses, held, scratch, address, .. } =
@@ -223,9 +224,14 @@ impl Running<'_> {
         match writer.as_mut().filter(|_| *mode == Mode::HoldingBlock) {
             Some(_) if count == 0 => {}
             Some(writer) => {
-                address.clear();
-                numbers.for_each(|number| addresses.push_address_of(number, source.mapped_count(), address));
-                let addresses = Addresses::Listed(address.all());
+                let addresses = if let (Addresses::Numbered(_), Some(zeros)) = (given, &casts.zeros) {
+                    Addresses::Chosen(first, &zeros.kept)
+                } else {
+                    address.clear();
+                    let labels = source.mapped_count();
+                    numbers.for_each(|number| addresses.push_address_of(number, labels, address));
+                    Addresses::Listed(address.all())
+                };
                 writer.writer.blocks(Blocks { count, addresses, cells: scratch }, self.out)?;
             }
             None => {
@@ -254,21 +260,38 @@ impl Running<'_> {
     /// nothing and returns false.
     pub fn run_of_tensors(&mut self, cells: &[u8], count: usize, mut ended: impl FnMut(usize)) -> bool {
         let block_bytes = self.pipeline.block_bytes() as usize;
+        let block_len = self.pipeline.source.block_len().unwrap_or_default();
         let Pipeline { writer: Some(writer), casts, scratch, .. } = &mut *self.pipeline else { return false };
         let values = casts.cells.count(cells);
-        scratch.clear();
-        if writer.transpose.is_some()
-            || values * casts.layout.size() != count * block_bytes
-            || casts.cells.apply(cells, 0, scratch).is_err()
-        {
+        if writer.transpose.is_some() || values * casts.layout.size() != count * block_bytes {
             return false;
         }
-        for cells in scratch.chunks_exact(block_bytes) {
-            let start = self.out.bytes.len();
+        // Where a tensor is nothing but its cells, all are written as one.
+        let len = block_len * writer.extent.least_per_cell;
+        let is_bare = len > 0 && writer.description.total_bytes == Some(len);
+        let start = self.out.bytes.len();
+        scratch.clear();
+        if writer.extent.verbatim && (is_bare || count == 1) {
             writer.writer.begin(1, self.out);
-            writer.writer.cells(cells, self.out);
+            if casts.cells.apply(cells, 0, &mut self.out.bytes).is_err() {
+                self.out.bytes.truncate(start);
+                return false;
+            }
             writer.writer.end(self.out);
-            ended(self.out.bytes.len() - start);
+            (0..count).for_each(|_| ended(if is_bare { len as usize } else { self.out.bytes.len() - start }));
+        } else if casts.cells.apply(cells, 0, scratch).is_err() {
+            return false;
+        } else if is_bare {
+            writer.writer.cells(scratch, self.out);
+            (0..count).for_each(|_| ended(len as usize));
+        } else {
+            for cells in scratch.chunks_exact(block_bytes) {
+                let start = self.out.bytes.len();
+                writer.writer.begin(1, self.out);
+                writer.writer.cells(cells, self.out);
+                writer.writer.end(self.out);
+                ended(self.out.bytes.len() - start);
+            }
         }
         let spent = count * BLOCK_COST + values * casts.cost;
         self.burn(spent);

@@ -1,5 +1,8 @@
 //! Rows as the caller holds them, and how they are cut apart.
 
+use std::ops::Range;
+
+use crate::codec::cells::prefetch;
 use crate::codec::error::{Fault, Result};
 use crate::codec::forms::RowShape;
 use crate::codec::transcode::pass::Pass;
@@ -8,7 +11,7 @@ use crate::codec::transcode::pass::Pass;
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a> {
     pub(super) count: usize,
-    pub(super) data: &'a [u8],
+    data: &'a [u8],
     cut: Cut<'a>,
     labels: RowLabels<'a>,
 }
@@ -18,6 +21,7 @@ enum Cut<'a> {
     Even,
     Blocks(&'a [u32]),
     Lengths(&'a [u32]),
+    Apart(&'a [&'a [u8]]),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +56,11 @@ impl<'a> Rows<'a> {
         Self { cut: Cut::Lengths(lengths), ..Self::dense(lengths.len(), data) }
     }
 
+    /// Encoded tensors that each lie in a place of their own.
+    pub fn apart(tensors: &'a [&'a [u8]]) -> Self {
+        Self { cut: Cut::Apart(tensors), ..Self::dense(tensors.len(), &[]) }
+    }
+
     /// Gives the labels of all rows: their UTF-8 with nothing between, and each one's length.
     pub fn with_labels(self, text: &'a [u8], lengths: &'a [u32]) -> Self {
         Self { labels: RowLabels::Text(text, lengths), ..self }
@@ -72,7 +81,7 @@ impl<'a> Rows<'a> {
         let sum = |numbers: &[u32]| numbers.iter().map(|&number| u64::from(number)).sum::<u64>();
         let len = self.data.len() as u64;
         let shape = match self.cut {
-            Cut::Lengths(_) => Some(RowShape::default()),
+            Cut::Lengths(_) | Cut::Apart(_) => Some(RowShape::default()),
             Cut::Even if self.count == 0 => Some(RowShape::default()),
             Cut::Even if !len.is_multiple_of(self.count as u64) => {
                 let (group, holder) = (self.count as u64, "rows of one shape".to_owned());
@@ -90,6 +99,7 @@ impl<'a> Rows<'a> {
                 (sum(counts).saturating_mul(shape.bytes), sum(counts).saturating_mul(shape.labels))
             }
             Cut::Lengths(lengths) => (sum(lengths), 0),
+            Cut::Apart(_) => (0, 0),
         };
         expect("data", "bytes", len, bytes)?;
         let given = match self.labels {
@@ -111,11 +121,39 @@ impl<'a> Rows<'a> {
         match self.cut {
             Cut::Even => Row { bytes: shape.bytes as usize, blocks: None, labels: 0 },
             Cut::Lengths(lengths) => Row { bytes: lengths[row] as usize, blocks: None, labels: 0 },
+            Cut::Apart(tensors) => Row { bytes: tensors[row].len(), blocks: None, labels: 0 },
             Cut::Blocks(counts) => {
                 let blocks = u64::from(counts[row]);
                 let (bytes, labels) = ((blocks * shape.bytes) as usize, (blocks * shape.labels) as usize);
                 Row { bytes, blocks: Some(blocks), labels }
             }
+        }
+    }
+
+    /// The input of the next `rows`, which have `bytes` in all. If they lie apart, it is `joined`.
+    #[inline]
+    pub(super) fn peek<'b>(&self, rows: Range<usize>, bytes: usize, joined: &'b mut Vec<u8>) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        let Cut::Apart(tensors) = self.cut else { return &self.data[..bytes] };
+        joined.clear();
+        for row in rows {
+            // The CPU cannot foresee where the next ones lie.
+            if let Some(later) = tensors.get(row + 4) {
+                (0..later.len().min(tensors[row].len())).step_by(64).for_each(|at| prefetch(later, at));
+            }
+            joined.extend_from_slice(tensors[row]);
+        }
+        joined
+    }
+
+    /// Moves past `bytes` of input, and returns them if they are those of the one `row`.
+    #[inline]
+    pub(super) fn take(&mut self, row: usize, bytes: usize) -> &'a [u8] {
+        match self.cut {
+            Cut::Apart(tensors) => tensors[row],
+            _ => self.data.split_off(..bytes).expect("the lengths were summed"),
         }
     }
 

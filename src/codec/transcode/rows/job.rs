@@ -15,9 +15,6 @@ use crate::codec::transcode::transcoder::Transcoder;
 const ROW_COST: usize = 64;
 const LABEL_COST: usize = 16;
 const ERROR_COST: usize = 1024;
-/// Dense rows go through the kernels together up to these sizes, which stay in the cache.
-const RUN_BYTES: usize = 32 << 10;
-const RUN_CELLS: u64 = 8 << 10;
 
 /// The results of rows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,10 +55,11 @@ pub struct RowJob<'a> {
     shape: RowShape,
     out: RowsOutput,
     current: Option<Current<'a>>,
-    /// The input's length and the cells of the last row, if it succeeded and is dense.
-    last_dense: Option<(usize, u64)>,
+    /// Of the last row, if it succeeded: its input's length, its cells, and how many like it make a run.
+    last: Option<(usize, u64, usize)>,
     /// Rows before this one go one by one, since they have failed as a run.
     singly_until: usize,
+    joined: Vec<u8>,
 }
 
 /// A row that has been begun.
@@ -78,8 +76,8 @@ impl Transcoder {
     /// Starts on many tensors. Fails if their lengths disagree with their buffers or the plan.
     pub fn rows<'a>(&'a mut self, rows: Rows<'a>) -> Result<RowJob<'a>> {
         let shape = rows.check(&mut self.pass)?;
-        let (out, current, last_dense, singly_until) = Default::default();
-        Ok(RowJob { transcoder: self, rows, shape, out, current, last_dense, singly_until })
+        let (out, current, last, singly_until, joined) = Default::default();
+        Ok(RowJob { transcoder: self, rows, shape, out, current, last, singly_until, joined })
     }
 }
 
@@ -117,6 +115,14 @@ impl RowJob<'_> {
         &self.out
     }
 
+    /// The bytes that all rows will have if they are like those so far, or 0 before that can be told.
+    pub fn expected_len(&self) -> u64 {
+        match self.out.lengths.len() as u64 {
+            0 | 1 => 0,
+            done => (self.out.output.bytes.len() as u64).saturating_mul(self.rows.count as u64) / done,
+        }
+    }
+
     /// Makes room for exactly `bytes` of output in all, unless the allocator refuses.
     pub fn reserve(&mut self, bytes: usize) -> Result<()> {
         let output = &mut self.out.output.bytes;
@@ -134,7 +140,7 @@ impl RowJob<'_> {
 impl<'a> RowJob<'a> {
     fn begin(&mut self, fuel: &mut usize) -> Current<'a> {
         let row = self.rows.row(self.out.lengths.len(), self.shape);
-        let input = self.rows.data.split_off(..row.bytes).expect("the lengths were summed");
+        let input = self.rows.take(self.out.lengths.len(), row.bytes);
         self.transcoder.reset_for_row(row.blocks);
         // White space, for one, makes no output to pay for it.
         *fuel = fuel.saturating_sub(ROW_COST + row.bytes / 8).max(1);
@@ -178,11 +184,7 @@ impl<'a> RowJob<'a> {
         self.out.cells += cells;
         self.out.lengths.push(len as u32);
         self.out.block_counts.extend(description.blocks.filter(|_| is_array).map(|blocks| blocks as u32));
-        self.last_dense = description
-            .ty
-            .block_len()
-            .filter(|_| description.ty.is_dense())
-            .map(|cells| (row.input_len, cells));
+        self.last = Some((row.input_len, cells, self.transcoder.most_in_a_run(row.input_len)));
         Ok(Progress::Done)
     }
 
@@ -193,15 +195,15 @@ impl<'a> RowJob<'a> {
         self.out.errors.push((self.out.lengths.len(), error));
         self.out.lengths.push(0);
         self.out.block_counts.extend(self.writes_arrays().then_some(0));
-        self.last_dense = None;
+        self.last = None;
     }
 
     /// Does the next rows as one run, if they are dense and as long as the last.
     fn try_run(&mut self, fuel: &mut usize) -> bool {
         let next = self.out.lengths.len();
-        let can_run = next >= self.singly_until && self.transcoder.via_array.is_none();
-        let Some((len, cells)) = self.last_dense.filter(|_| can_run) else { return false };
-        let most = (RUN_BYTES / len).min((RUN_CELLS / cells) as usize);
+        let Some((len, cells, most @ 1..)) = self.last.filter(|_| next >= self.singly_until) else {
+            return false;
+        };
         let count = (next..self.rows.count)
             .take(most)
             .take_while(|&row| self.rows.row(row, self.shape).bytes == len)
@@ -212,13 +214,13 @@ impl<'a> RowJob<'a> {
             lengths.push(len as u32);
             block_counts.extend(is_array.then_some(1));
         };
-        let (input, rest) = self.rows.data.split_at(count * len);
+        let input = self.rows.peek(next..next + count, count * len, &mut self.joined);
         if count == 0 || !self.transcoder.pass.run_of_tensors(input, count, output, fuel, ended) {
             self.singly_until = next + count;
             return false;
         }
         *fuel = fuel.saturating_sub(input.len() / 8);
-        self.rows.data = rest;
+        self.rows.take(next, count * len);
         self.out.cells += count as u64 * cells;
         true
     }

@@ -4,18 +4,20 @@ import argparse
 import os
 from pathlib import Path
 
-from compare import codec, corpus, embedded, report, rows, service, transposes
+from compare import clients, codec, convert, corpus, embedded, report, rows, service, transposes
 from compare.programs import CLIENT_CORE, Programs
 
 GROUPS = {
     "rows": rows.through_server,
     "embedded": embedded.in_process,
-    "clients": rows.other_clients,
+    "clients": clients.measure,
     "row-cost": rows.server_cost,
     "compiled": codec.compiled,
     "corpus": corpus.beside_scripts,
+    "convert": convert.beside_numpy,
     "corpus-scaling": corpus.scaling,
-    "kernels": codec.kernels,
+    "kernels": codec.beside_memcpy,
+    "pairs": codec.pairs,
     "codec": codec.beside_peers,
     "scaling": codec.scaling,
     "streams": service.streams,

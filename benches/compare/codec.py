@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -16,17 +17,32 @@ from compare import peers
 from compare.programs import CLIENT_CORE, Programs, medians, read_line, running
 from compare.report import Row, faster, share
 
-# Java has one core, so it waits for its compiler.
-JAVA = ["java", "-Xbatch", "-XX:+UseSerialGC", "-Xms3g", "-Xmn2g", "-XX:+UseTransparentHugePages"]
+JAVA = ["java", "-XX:+UseSerialGC", "-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
+# Small results are fastest in a young generation that stays in the cache.
+HEAPS = {"small": ["-Xms256m", "-Xmn8m"], "large": ["-Xms2g", "-Xmn1g"]}
 PEER = Path(__file__).parents[1] / "vespa/Peer.java"
-WARM_UP_SECONDS = 4
+WARM_UP_SECONDS = 2.5
 
 
-def kernels(programs: Programs) -> Iterator[Row]:
-    for line in subprocess.check_output([programs.kernels, "--json"]).splitlines():
+def beside_memcpy(programs: Programs, *flags: str) -> Iterator[Row]:
+    for line in subprocess.check_output([programs.kernels, "--json", *flags]).splitlines():
         row = json.loads(line)
         ours, memcpy = (f"{row[key]:.1f} GB/s" for key in ("ours", "memcpy"))
         yield Row(row["work"], ours, "memcpy", memcpy, row["ours"] / row["memcpy"], row["target"])
+
+
+def pairs(programs: Programs) -> Iterator[Row]:
+    """For each option, the middle and the worst of all pairs."""
+    options = defaultdict(list)
+    for row in sorted(beside_memcpy(programs, "--pairs"), key=lambda row: row.ratio):
+        option, _, pair = row.work.partition(": ")
+        options[option].append(replace(row, work=pair))
+    for option, rows in sorted(options.items()):
+        missed = sum(row.ratio < 0.5 for row in rows)
+        yield replace(
+            rows[len(rows) // 2], work=f"{option.capitalize()}: the median of {len(rows)}"
+        )
+        yield replace(rows[0], work=f"{missed} below 0.5. At worst: {rows[0].work}")
 
 
 @dataclass(frozen=True)
@@ -125,7 +141,9 @@ def compare(
         ours = start([programs.worker, *own_job], elements, elements)
         others: list[tuple[str, Callable[[], float], float]] = []
         if java_target:
-            java = start([*JAVA, "-cp", programs.classpath, str(PEER), *job], case.blob, case.blob)
+            heap = HEAPS["small" if len(elements) < 1 << 20 else "large"]
+            command = [*JAVA, *heap, "-cp", programs.classpath, str(PEER), *job]
+            java = start(command, case.blob, case.blob)
             warm = time.monotonic() + WARM_UP_SECONDS
             while time.monotonic() < warm:
                 java()

@@ -1,6 +1,6 @@
 """Python's Embedded, beside the best that numpy and orjson do for the same job."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -67,6 +67,39 @@ def same_json(ours: list[str], theirs: list[bytes]) -> bool:
     return list(map(read, ours)) == list(map(read, theirs))
 
 
+def json_numbers(codec: Embedded) -> Iterator[Row]:
+    def write(array: Array, type: str) -> bytes:
+        return orjson.dumps({"type": type, "values": array}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def read(text: str | bytes) -> Array:
+        return np.array(orjson.loads(text)["values"], np.float32)
+
+    floats = embeddings(768)[:1000] / np.float32(768**0.5)
+    for arrays in floats, floats.reshape(1, -1):
+        count, cells = arrays.shape
+        type = f"tensor<float>(x[{cells}])"
+        ours, best = seconds_each(
+            count,
+            partial(each, partial(codec.encode, type=type, format="json"), arrays),
+            partial(each, partial(write, type=type), arrays),
+            same=lambda ours, theirs: np.array_equal(each(read, ours), each(read, theirs)),
+        )
+        yield faster(f"Embedded, {cells:,} floats to JSON", ours, "orjson with numpy", best, 1.5)
+
+        texts = [write(array, type).decode() for array in arrays]
+        ours, best = seconds_each(
+            count,
+            partial(each, lambda text: codec.decode(text, format="json").array, texts),
+            partial(each, read, texts),
+            same=np.array_equal,
+        )
+        yield faster(f"Embedded, {cells:,} floats from JSON", ours, "orjson with numpy", best, 1.5)
+
+
+def each(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return list(map(work, items))
+
+
 def in_process(_: Programs) -> Iterator[Row]:
     codec, random = Embedded(), np.random.default_rng(1)
     for cells in WIDTHS:
@@ -98,6 +131,8 @@ def in_process(_: Programs) -> Iterator[Row]:
     ours, best = seconds_each(len(weights), drop, partial(sparse_rows, weights), same=same_json)
     work = f"Embedded, a SPLADE row with {TERMS} of {VOCABULARY:,} terms"
     yield faster(work, ours, "nonzero and orjson", best, 3)
+
+    yield from json_numbers(codec)
 
     vectors = list(embeddings(768)[:100]) * 100
     ours, best = seconds_each(

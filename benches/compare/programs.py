@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
 ROUNDS = 9
 
@@ -82,6 +84,12 @@ def serving(command: Sequence[str]) -> Iterator[Server]:
 def tensorwire(programs: Programs) -> list[str]:
     flags = "--listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --log-format json"
     return ["sh", "-c", f'exec "$0" serve {flags} 2>&1', programs.tensorwire]
+
+
+def warm_memory(size: int) -> None:
+    """A virtual machine may take seconds for each GiB that it has not touched lately. Files are
+    written to such memory, and otherwise whoever ran first would pay for both."""
+    np.ones(size, np.uint8)
 
 
 def medians(*measures: Callable[[], float]) -> list[float]:

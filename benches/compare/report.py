@@ -60,7 +60,7 @@ def write_table(group: str, rows: list[Row]) -> None:
     """Replaces the table that follows the group's name, in a comment."""
     mark = f"<!-- {group} -->\n\n"
     table = "".join(f"{line}\n" for line in (HEADING, *map(Row.markdown, rows)))
-    page, count = re.subn(rf"{mark}(\|.*\n)*", lambda _: mark + table, PAGE.read_text())
+    page, count = re.subn(rf"{mark}(\|.*\n)*\n?", lambda _: f"{mark}{table}\n", PAGE.read_text())
     assert count == 1, f"{PAGE} needs one {mark}"
     PAGE.write_text(page)
 

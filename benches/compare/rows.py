@@ -1,11 +1,9 @@
-"""Rows through the server: its own cost, and each client's."""
+"""Rows through the server: its own cost, and Python's."""
 
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,6 @@ from tensorwire import Client
 ROWS = 20_000
 WIDTHS = 384, 768
 LOOP = "a numpy loop"
-CLIENTS = Path(__file__).parents[2] / "clients"
 
 
 def embeddings(cells: int) -> Array:
@@ -101,13 +98,3 @@ def server_cost(programs: Programs) -> Iterator[Row]:
             work = f"Server CPU for a row of {cells} floats to bfloat16 hex"
             target = 0.4 if cells == 384 else None
             yield share(work, row / rows, "a batch item at 0.1.0", item / rows, target)
-
-
-def other_clients(programs: Programs) -> Iterator[Row]:
-    with serving(tensorwire(programs)) as server:
-        for language in "Go", "Java", "Node":
-            command = [str(CLIENTS / language.lower() / "bench"), server.address]
-            for line in subprocess.check_output(command, text=True).splitlines():
-                direction, cells, rows, large = line.split()
-                work = f"{language}, {direction} 64 MiB as rows of {cells} floats"
-                yield faster(work, float(rows), "its one array of them", float(large), 0.7)

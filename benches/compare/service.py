@@ -80,9 +80,10 @@ def streams(programs: Programs) -> Iterator[Row]:
         echo = [programs.worker, "tcp-echo", "127.0.0.1"]
         commands = tensorwire(programs), echo, python_peer("flight")
         ours, tcp, arrow = (stack.enter_context(serving(command)) for command in commands)
+        ahead = min((2, 3, 4, 8, 32), key=partial(load, programs, "tcp", tcp, 1024))
         *own, raw, theirs = medians(
             *(partial(load, programs, rpc, ours, 1024) for rpc in RPCS),
-            partial(load, programs, "tcp", tcp, 1024),
+            partial(load, programs, "tcp", tcp, 1024, ahead),
             partial(flight_echo, arrow),
         )
         for rpc, seconds in zip(RPCS, own, strict=True):

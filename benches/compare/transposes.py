@@ -9,7 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from compare.programs import SERVER_CORE, Programs, read_line, running, serving, tensorwire
+from compare.programs import (
+    SERVER_CORE,
+    Programs,
+    read_line,
+    running,
+    serving,
+    tensorwire,
+    warm_memory,
+)
 from compare.report import Row, share
 
 ROWS, COLUMNS = 1 << 20, 1024
@@ -18,7 +26,11 @@ ROUNDS = 3
 
 
 def rows(who: str, run: Callable[[bool], float], peak: Callable[[], float], most: int) -> list[Row]:
-    rounds = [(run(True), run(False)) for _ in range(ROUNDS)]
+    def warmed(transposes: bool) -> float:
+        warm_memory(10 << 30)
+        return run(transposes)
+
+    rounds = [(warmed(True), warmed(False)) for _ in range(ROUNDS)]
     turned, straight = map(statistics.median, zip(*rounds, strict=True))
     work, used = f"A 4 GiB transpose, {who}", peak()
     return [

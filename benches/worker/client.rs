@@ -34,14 +34,16 @@ fn vector(cells: usize) -> EncodeRequest {
     floats(format!("tensor<float>(x[{cells}])"), cells)
 }
 
-/// Seconds to get `bytes` back from an echo server.
-pub async fn tcp(address: &str, bytes: usize) -> f64 {
+/// Seconds to get `bytes` back from an echo server, with at most `ahead` chunks on their way. With
+/// no such limit the kernel's buffers grow until they fall out of the cache.
+pub async fn tcp(address: &str, bytes: usize, ahead: usize) -> f64 {
     let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
     socket.set_nodelay(true).unwrap();
-    let (mut reader, mut writer) = socket.split();
+    let ((mut reader, mut writer), room) = (socket.split(), tokio::sync::Semaphore::new(ahead));
     let (chunk, mut buffer, start) = (CELL.repeat(CHUNK / 4), vec![0; CHUNK], Instant::now());
     let send = async {
         for _ in 0..bytes / CHUNK {
+            room.acquire().await.unwrap().forget();
             writer.write_all(&chunk).await.unwrap();
         }
     };
@@ -49,6 +51,7 @@ pub async fn tcp(address: &str, bytes: usize) -> f64 {
         for _ in 0..bytes / CHUNK {
             reader.read_exact(&mut buffer).await.unwrap();
             assert!(buffer.ends_with(&CELL));
+            room.add_permits(1);
         }
     };
     tokio::join!(send, receive);

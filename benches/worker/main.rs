@@ -17,8 +17,8 @@ fn main() {
         [work, format, ty, element, input, output] => codec::rounds(work, format, ty, element, input, output),
         ["tcp-echo", host] => echo::tcp(host),
         ["tonic-echo"] => echo::tonic(),
-        ["tcp", address, mebibytes] => {
-            println!("{}", runtime().block_on(client::tcp(address, number(mebibytes) << 20)))
+        ["tcp", address, mebibytes, ahead] => {
+            println!("{}", runtime().block_on(client::tcp(address, number(mebibytes) << 20, number(ahead))))
         }
         [rpc @ ("EncodeStream" | "DecodeStream"), address, mebibytes] => {
             println!("{}", runtime().block_on(client::stream(address, rpc, number(mebibytes) << 20)))

@@ -1,5 +1,5 @@
 // Command benchmark times rows of float32 to and from bfloat16 hex, beside the same elements
-// as one large array.
+// as one large array, and single calls beside bare stubs.
 //
 //	benchmark ADDRESS
 package main
@@ -34,13 +34,19 @@ func main() {
 	for _, cells := range []int{384, 768} {
 		measure(ctx, client, cells)
 	}
+	besideStubs(ctx, client, os.Args[1])
 }
 
-func measure(ctx context.Context, client *tensorwire.Client, cells int) {
-	data := make([]float32, elements/cells*cells)
+func floats(count int) []float32 {
+	data := make([]float32, count)
 	for i := range data {
 		data[i] = float32(math.Sin(float64(i)))
 	}
+	return data
+}
+
+func measure(ctx context.Context, client *tensorwire.Client, cells int) {
+	data := floats(elements / cells * cells)
 	matrix := tensorwire.Tensor[float32]{Data: data, Shape: []int{len(data) / cells, cells}}
 	hex := func(size int) tensorwire.EncodeOptions {
 		return tensorwire.EncodeOptions{Type: fmt.Sprintf("tensor<bfloat16>(x[%d])", size), Format: tensorwire.FormatHex}
@@ -48,7 +54,7 @@ func measure(ctx context.Context, client *tensorwire.Client, cells int) {
 
 	var rows []tensorwire.Encoded
 	var large tensorwire.Encoded
-	compare("encode", cells,
+	compare("rows encode", cells,
 		func() { rows = must(tensorwire.EncodeRows(ctx, client, tensorwire.Unstack(matrix), hex(cells))) },
 		func() { large = must(tensorwire.Encode(ctx, client, tensorwire.Vector(data), hex(len(data)))) })
 	for i, row := range rows {
@@ -58,7 +64,7 @@ func measure(ctx context.Context, client *tensorwire.Client, cells int) {
 	}
 
 	var stacked, whole []float32
-	compare("decode", cells,
+	compare("rows decode", cells,
 		func() {
 			stacked = must(tensorwire.DecodeRows[float32](ctx, client, rows, tensorwire.DecodeOptions{})).Stacked.Data
 		},
@@ -69,10 +75,10 @@ func measure(ctx context.Context, client *tensorwire.Client, cells int) {
 }
 
 // compare prints the median seconds of both, from interleaved rounds after one to warm up.
-func compare(direction string, cells int, rows, large func()) {
+func compare(name string, cells int, ours, theirs func()) {
 	var seconds [2][]float64
 	for range 1 + rounds {
-		for n, work := range []func(){rows, large} {
+		for n, work := range []func(){ours, theirs} {
 			// Neither pays for the other's garbage.
 			runtime.GC()
 			start := time.Now()
@@ -81,7 +87,7 @@ func compare(direction string, cells int, rows, large func()) {
 		}
 	}
 	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all[1:]))[rounds/2] }
-	fmt.Printf("%s %d %.4f %.4f\n", direction, cells, median(seconds[0]), median(seconds[1]))
+	fmt.Printf("%s %d %.6f %.6f\n", name, cells, median(seconds[0]), median(seconds[1]))
 }
 
 func must[T any](value T, err error) T {

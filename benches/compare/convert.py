@@ -1,0 +1,62 @@
+"""`convert` between each pair of formats, beside a script with numpy and orjson."""
+
+import filecmp
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from compare import convert_script as script
+from compare.programs import Programs, warm_memory
+from compare.report import Row, faster
+
+COLUMNS = 384
+# About, for a float.
+BYTES = {"npy": 4, "safetensors": 4, "tbf": 4, "hex": 8, "json": 12, "csv": 12}
+SIZES = {"1 MiB": (1 << 20, 3), "1 GiB": (1 << 30, 1)}
+
+
+def seconds(command: list[str], source: Path, target: Path) -> float:
+    target.unlink(missing_ok=True)
+    warm_memory(min(3 * source.stat().st_size, 2 << 30))
+    start = time.perf_counter()
+    subprocess.run(command, check=True)
+    return time.perf_counter() - start
+
+
+def pair(programs: Programs, source: Path, rows: int, to: str, rounds: int) -> tuple[float, float]:
+    ours, theirs = source.with_name(f"ours.{to}"), source.with_name(f"theirs.{to}")
+    command = [programs.tensorwire, "convert", str(source), str(ours)]
+    command += ["--type", f"tensor<float>(x[{rows}],y[{COLUMNS}])"]
+    peer = [sys.executable, "-P", script.__file__, str(source), str(theirs), str(COLUMNS)]
+    times = [(seconds(command, source, ours), seconds(peer, source, theirs)) for _ in range(rounds)]
+    if rounds > 1:
+        assert np.array_equal(script.read(ours, COLUMNS), script.read(theirs, COLUMNS)), command
+    elif to == "tbf":
+        assert filecmp.cmp(ours, theirs, shallow=False), command
+    ours.unlink()
+    theirs.unlink()
+    own, best = np.median(times, axis=0)
+    return own, best
+
+
+def beside_numpy(programs: Programs) -> Iterator[Row]:
+    """The size is that of the larger file. Each format gets the row of its worst target."""
+    part = np.random.default_rng(1).standard_normal((10_000, COLUMNS), np.float32) / 20
+    for name, (size, rounds) in SIZES.items():
+        for format in BYTES:
+            with tempfile.TemporaryDirectory() as folder:
+                times = {}
+                for to in BYTES.keys() - {format}:
+                    rows = size // max(BYTES[format], BYTES[to]) // COLUMNS
+                    source = Path(folder, f"{rows}.{format}")
+                    if not source.exists():
+                        script.write(np.resize(part, (rows, COLUMNS)), source)
+                    times[to] = pair(programs, source, rows, to, rounds)
+            _, to = min((theirs / ours, to) for to, (ours, theirs) in times.items())
+            ours, theirs = times[to]
+            yield faster(f"{name} of .{format}, at worst: to .{to}", ours, "a script", theirs, 1)

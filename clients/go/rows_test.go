@@ -45,7 +45,7 @@ func TestDenseRowsGoBothWays(t *testing.T) {
 	for _, format := range formats {
 		options := tw.EncodeOptions{Type: "tensor<float>(y[24],x[16])", Format: format}
 		rows := must(tw.EncodeRows(ctx, c.Client, tw.Unstack(matrix), options))(t)
-		c.wantCalls(t, slices.Repeat([]string{"EncodeRows"}, 9)...)
+		c.wantCalls(t, slices.Repeat([]string{"EncodeRows"}, 5)...)
 		for _, i := range []int{0, 341, 2999} {
 			equal(t, rows[i], must(tw.Encode(ctx, c.Client, tw.Tensor[float32]{Data: matrix.Vectors()[i]}, options))(t))
 		}

@@ -5,10 +5,10 @@ const (
 	// Above this much input a stream holds less of the server's memory than a unary call.
 	maxUnaryInput = 1 << 20
 	chunkSize     = 256 << 10
-	// A message of rows, or of a batch. A few small ones in flight keep both sides busy.
-	maxMessageInput  = 512 << 10
+	// A message of rows, or of a batch. It fits the server's window with its header.
+	maxMessageInput  = 960 << 10
 	maxMessageRows   = 8192
-	messagesInFlight = 4
+	messagesInFlight = 3
 	// Output that a writer gets only when more follows or the call has succeeded.
 	heldOutput = 1 << 20
 	// Input that is kept for a retry, if its reader cannot seek.

@@ -1,8 +1,8 @@
 // One call of the client: its RPCs, and the deadline, cancellation and retries that they share.
 import { type Writable, finished as watch } from "node:stream";
 import { finished } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as grpc from "@grpc/grpc-js";
+import { Abort } from "./abort.js";
 import { fromStatus, TensorwireError } from "./errors.js";
 import type { Purpose } from "./remedies.js";
 import { Attempts } from "./retry.js";
@@ -33,7 +33,7 @@ export class Call {
   readonly #connection: Connection;
   readonly #deadline: number;
   readonly #metadata = new grpc.Metadata();
-  readonly #abort = new AbortController();
+  readonly #abort = new Abort();
   #held: Buffer[] = [];
   #heldBytes = 0;
   #written = false;
@@ -85,7 +85,7 @@ export class Call {
     return this.#retrying(async () => {
       let rpc: grpc.ClientUnaryCall | undefined;
       try {
-        return await this.#unlessAborted<Reply>((resolve, reject) => {
+        return await this.#abort.unlessAborted<Reply>((resolve, reject) => {
           rpc = this.#connection.client.makeUnaryRequest(
             method.path,
             method.requestSerialize,
@@ -98,7 +98,7 @@ export class Call {
           );
         });
       } finally {
-        if (this.#abort.signal.aborted) rpc?.cancel();
+        if (this.#abort.aborted) rpc?.cancel();
       }
     });
   }
@@ -112,7 +112,7 @@ export class Call {
   ): Promise<T> {
     const input = inputOf(source);
     const attempt = async () => {
-      this.#abort.signal.throwIfAborted();
+      this.#abort.throwIfAborted();
       const [chunks, done] = input.open();
       const rpc = this.#connection.client.makeBidiStreamRequest(
         method.path,
@@ -122,7 +122,7 @@ export class Call {
         { deadline: this.#deadline },
       );
       try {
-        return await this.#unlessAborted<T>((resolve, reject) => {
+        return await this.#abort.unlessAborted<T>((resolve, reject) => {
           // Replies also end when the RPC fails, so only its status says that they are whole.
           const whole = new Promise((ok) => {
             rpc.on("status", (end) => end.code === grpc.status.OK && ok(end));
@@ -156,7 +156,7 @@ export class Call {
     const flush = async () => {
       this.#written = true;
       for (const chunk of this.#held.splice(0)) {
-        await this.#unlessAborted((resolve, reject) => {
+        await this.#abort.unlessAborted((resolve, reject) => {
           destination.write(chunk, (error) => (error ? reject(error) : resolve()));
         });
       }
@@ -169,7 +169,7 @@ export class Call {
       });
       await flush();
       if (end) {
-        await this.#unlessAborted((resolve, reject) => {
+        await this.#abort.unlessAborted((resolve, reject) => {
           finished(destination.end(), { readable: false }).then(resolve, reject);
         });
       }
@@ -182,36 +182,18 @@ export class Call {
 
   async #retrying<T>(attempt: () => Promise<T>, canRepeat = () => true): Promise<T> {
     const attempts = new Attempts(this.#connection.retry, this.#deadline);
-    const { signal } = this.#abort;
     for (;;) {
       try {
         return await attempt();
       } catch (error) {
         const pause = attempts.pauseAfter(error);
         if (pause === undefined || !canRepeat()) throw error;
-        await sleep(pause, undefined, { signal }).catch(() => signal.throwIfAborted());
+        await this.#abort.sleep(pause);
         // A reply that was already on its way may have been written during the pause.
         if (!canRepeat()) throw error;
         this.#held = [];
         this.#heldBytes = 0;
       }
-    }
-  }
-
-  async #unlessAborted<T = void>(
-    start: (resolve: (value: T) => void, reject: (error: unknown) => void) => void,
-  ): Promise<T> {
-    const { signal } = this.#abort;
-    signal.throwIfAborted();
-    let abort = () => {};
-    try {
-      return await new Promise<T>((resolve, reject) => {
-        abort = () => reject(signal.reason);
-        signal.addEventListener("abort", abort);
-        start(resolve, reject);
-      });
-    } finally {
-      signal.removeEventListener("abort", abort);
     }
   }
 }

@@ -93,11 +93,14 @@ function splitRows(call: Call, reply: wire.DecodeRowsResponse, count: number): O
   const header = tensorHeader(reply.header, []);
   const [mapped, blockBytes] = [header.mappedDimensions.length, byteCount(header)];
   if (mapped === 0) {
-    const good = splitBytes(reply.data, Array(count - reply.errors.length).fill(blockBytes));
+    const { buffer, byteOffset, length } = reply.data;
+    if (length !== (count - reply.errors.length) * blockBytes) {
+      throw badReply(`${length} bytes came for ${count} rows of ${header.type}`);
+    }
     let next = 0;
     return rowOutcomes(call, count, reply.errors, () => ({
       header,
-      bytes: good[next++] as Buffer,
+      bytes: new Uint8Array(buffer, byteOffset + blockBytes * next++, blockBytes),
     }));
   }
   const { blockCounts } = reply;

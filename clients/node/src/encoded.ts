@@ -23,8 +23,11 @@ export function checkedEncoded(data: unknown, format: Format | undefined): Check
     if (format === undefined || format === "binary") {
       throw unsupported('text needs a format: "hex", "json" or "literal"');
     }
-    if (!data.isWellFormed()) throw unsupported("the text is not valid Unicode");
-    return { data, format, size: Buffer.byteLength(data) };
+    const size = Buffer.byteLength(data);
+    if (size > data.length && !data.isWellFormed()) {
+      throw unsupported("the text is not valid Unicode");
+    }
+    return { data, format, size };
   }
   if (typeof data !== "number" && !Array.isArray(data) && !isPlainObject(data)) {
     const kinds = "a Uint8Array, a string or parsed JSON";

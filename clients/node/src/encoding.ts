@@ -4,7 +4,7 @@ import { badReply } from "./errors.js";
 import { batchOutcomes, type Job, type ListJob, rowOutcomes } from "./jobs.js";
 import * as messages from "./messages.js";
 import { pack, RowSender, splitBytes, splitText } from "./packing.js";
-import { convertStream, encodeStream, type Receive, writingTo } from "./streams.js";
+import { convertStream, encodeStream, type Receive } from "./streams.js";
 import { type CheckedTensor, checkedTensor, fillsShape, mappedCount, sameList } from "./tensors.js";
 import type * as api from "./types.js";
 import type * as wire from "./wire.js";
@@ -38,7 +38,7 @@ export function encodeJob(
       return fromReply(await call.unary(service.Encode, requestOf(tensor)), format);
     },
     streamed: (call, tensor) =>
-      encodeStream(call, [tensor.bytes], headerOf(tensor), tensor, gathering(format)),
+      encodeStream(call, [tensor.bytes], headerOf(tensor), tensor, gathering(format, tensor.size)),
     async batch(call, tensors) {
       const reply = await call.unary(service.EncodeBatch, { requests: tensors.map(requestOf) });
       return batchOutcomes(call, reply.results, (item) => fromReply(item, format));
@@ -75,7 +75,7 @@ export function convertJob(
       return fromReply(await call.unary(service.Convert, request), toFormat);
     },
     streamed: (call, item) =>
-      convertStream(call, [encodedBytes(item)], headerOf(item), gathering(toFormat)),
+      convertStream(call, [encodedBytes(item)], headerOf(item), gathering(toFormat, item.size)),
   };
 }
 
@@ -87,12 +87,21 @@ function fromReply(reply: wire.EncodeResponse, format: api.OutputFormat): Writte
   return written(format === "binary" ? reply.encoded : reply.text, reply.type, format);
 }
 
-function gathering(format: api.OutputFormat): Receive<Written> {
+function gathering(format: api.OutputFormat, inputSize: number): Receive<Written> {
   return async (replies) => {
-    const chunks: Buffer[] = [];
-    const type = await writingTo(async (chunk) => void chunks.push(chunk))(replies);
+    let [type, start, filled] = ["", Buffer.alloc(0), 0];
+    const rest: Buffer[] = [];
+    for await (const reply of replies) {
+      // The total is the input's own claim, so only so much is allocated before it arrives.
+      if (!type) start = Buffer.allocUnsafe(Math.min(reply.totalBytes ?? 0, 4 * inputSize));
+      type ||= reply.type;
+      const copied = reply.chunk.copy(start, filled);
+      filled += copied;
+      if (copied < reply.chunk.length) rest.push(reply.chunk.subarray(copied));
+    }
     // Text is decoded whole, since a chunk may end inside a character.
-    const encoded = Buffer.concat(chunks);
+    const head = start.subarray(0, filled);
+    const encoded = rest.length > 0 ? Buffer.concat([head, ...rest]) : head;
     return written(format === "binary" ? encoded : encoded.toString(), type, format);
   };
 }

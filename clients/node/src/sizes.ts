@@ -4,10 +4,10 @@
 export const UNARY_BYTES = 1024 * 1024;
 export const CHUNK_BYTES = 256 * 1024;
 
-/** A message of rows, or of a batch. A few small ones in flight keep both sides busy. */
-export const MESSAGE_BYTES = 512 * 1024;
+/** A message of rows, or of a batch. It fits the server's window with its header. */
+export const MESSAGE_BYTES = 960 * 1024;
 export const MESSAGE_ROWS = 8192;
-export const MESSAGES_IN_FLIGHT = 4;
+export const MESSAGES_IN_FLIGHT = 3;
 
 /**
  * A busy server may refuse a stream after its first replies, and once a destination has those there

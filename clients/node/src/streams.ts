@@ -10,7 +10,9 @@ import { service } from "./wire.js";
 type Chunks = AsyncIterable<Uint8Array>;
 
 /** Takes the replies of EncodeStream or ConvertStream. */
-export type Receive<T> = (replies: AsyncIterable<{ type: string; chunk: Buffer }>) => Promise<T>;
+export type Receive<T> = (
+  replies: AsyncIterable<{ type: string; totalBytes?: number; chunk: Buffer }>,
+) => Promise<T>;
 
 /** Writes an encoded tensor, and resolves to its type. */
 export function writingTo(write: Write): Receive<string> {

@@ -198,12 +198,12 @@ def test_nor_is_an_asynchronous_one(scripted):
     assert same
 
 
-def test_four_messages_of_rows_are_in_flight_and_each_is_retried(connect, scripted):
-    server, matrix = scripted("OVERLOADED", "UNAVAILABLE"), ramp(4 * 512, 256)
-    arrived = threading.Barrier(4, timeout=PATIENCE)
-    server.before_refusal = server.before_reply = lambda: len(server.rpcs) > 4 or arrived.wait()
+def test_three_messages_of_rows_are_in_flight_and_each_is_retried(connect, scripted):
+    server, matrix = scripted("OVERLOADED", "UNAVAILABLE"), ramp(3 * 960, 256)
+    arrived = threading.Barrier(3, timeout=PATIENCE)
+    server.before_refusal = server.before_reply = lambda: len(server.rpcs) > 3 or arrived.wait()
     assert connect(server.address, retry=BRISK).encode_rows(matrix) == [*map(dense_floats, matrix)]
-    assert server.rpcs == ["EncodeRows"] * 6
+    assert server.rpcs == ["EncodeRows"] * 5
 
 
 def test_only_runs_of_a_batch_go_as_rows(connect, scripted):

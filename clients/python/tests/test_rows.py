@@ -1,8 +1,11 @@
 """Rows and batches end as each item's own call would."""
 
 import collections
+import gc
+import mmap
 import random
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -410,3 +413,19 @@ def test_a_column_that_a_sparse_row_has_twice_is_summed_as_scipy_does(client):
     matrix = scipy.sparse.csr_array(([1.0, 2.0], [4, 4], [0, 2]))
     assert client.encode_rows(matrix, SPARSE) == [client.encode({4: 3}, SPARSE)]
     assert matrix.data.tolist() == [1, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_messages_in_flight_behind_a_bad_row_are_freed(blocking_client):
+    matrix = np.full((3 * 960, 256), 1, np.float32)
+    matrix[0, 0] = 300
+
+    def resident_after(calls):
+        for _ in range(calls):
+            with fails("VALUE_OUT_OF_RANGE"):
+                blocking_client.encode_rows(matrix, "int8")
+        gc.collect()
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    before = resident_after(20)
+    assert resident_after(150) - before < 150 << 20

@@ -16,7 +16,7 @@ from ._options import (
 )
 from ._steps import Finish, Pause, Plan, Start, Stream, Unary
 from ._streams import at_once
-from ._transport import Connection, Credentials, outcome_of
+from ._transport import Connection, Credentials, abandon, finish
 
 T = TypeVar("T")
 
@@ -69,10 +69,10 @@ class Client(Blocking):
                     case Unary():
                         outcome = self._connection.ask(step)
                     case Start():
-                        started.append(outcome := self._connection.start(step.unary))
+                        started.append(outcome := self._connection.begin(step.unary))
                     case Finish():
-                        outcome = outcome_of(step.started)
                         started.remove(step.started)
+                        outcome = finish(step.started)
                     case Stream():
                         outcome = self._connection.exchange(step, at_once).receive()
                     case Pause():
@@ -80,4 +80,4 @@ class Client(Blocking):
                         time.sleep(step.seconds)
         finally:
             for rpc in started:
-                rpc.cancel()
+                abandon(rpc)

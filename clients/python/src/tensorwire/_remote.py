@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 class Remote:
     rows_bytes = MESSAGE_BYTES
-    in_flight = 4
+    in_flight = 3
 
     def __init__(self, call: Call, retry: Retry) -> None:
         self._call, self._retry = call, retry

@@ -33,8 +33,9 @@ def batch(items: Sequence[Item]) -> Any:
 def rows(given: Rows) -> bytes:
     """Serialized."""
     if not isinstance(given, ArrayRows):
-        request = pb.DecodeRowsRequest(lengths=given.lengths)
-        return _wire.with_fields(request, header=_rows_header(given.settings), data=given.joined())
+        kind, lengths = pb.DecodeRowsRequest, _wire.packed(given.lengths)
+        start = _wire.with_fields(kind, header=_rows_header(given.settings), lengths=lengths)
+        return _wire.with_joined(kind, start, "data", given.items, int(given.lengths.sum()))
     elements = given.elements
     header = _rows_header(given.settings, elements.shape[1:], _elements.name_of(elements.dtype))
     fields: dict[str, bytes | memoryview] = {"header": header, "data": _elements.to_bytes(elements)}
@@ -45,7 +46,7 @@ def rows(given: Rows) -> bytes:
         fields["label_lengths"] = _wire.packed(given.labels.lengths)
     elif given.labels is not None:
         fields["label_numbers"] = _wire.packed(given.labels)
-    return _wire.with_fields(pb.EncodeRowsRequest(row_count=len(given)), **fields)
+    return _wire.with_fields(pb.EncodeRowsRequest, row_count=len(given), **fields)
 
 
 @lru_cache(maxsize=64)

@@ -25,7 +25,8 @@ _SERVICE = pb.DESCRIPTOR.services_by_name["CodecService"]
 # gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile, so every
 # retry could be spent before it notices that a restarted server is back.
 _RECONNECT = {"grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 1000}
-
+# Lets `begin` do without gRPC's thread for futures, whose turns cost rows a fifth of their time.
+_NO_THREAD = {"SingleThreadedUnaryStream": 1}
 
 Credentials = grpc.ChannelCredentials | Callable[[], grpc.ChannelCredentials] | None
 
@@ -43,7 +44,7 @@ class Connection:
         options: ChannelOptions,
     ) -> None:
         self._timeout, self._retry, self._metadata = timeout, retry, tuple(metadata)
-        settings = list((_RECONNECT | dict(options)).items())
+        settings = list((_RECONNECT | _NO_THREAD | dict(options)).items())
         self._arguments = address, credentials, timeout, retry, self._metadata, settings
         if credentials is None:
             self.channel = grpc.insecure_channel(address, settings)
@@ -51,11 +52,11 @@ class Connection:
             made = credentials() if callable(credentials) else credentials
             self.channel = grpc.secure_channel(address, made, settings)
         self._streams = CodecServiceStub(self.channel)
-        self._unaries: dict[str, Any] = {
-            method.name: self.channel.unary_unary(f"/{_SERVICE.full_name}/{method.name}")
-            for method in _SERVICE.methods
-            if not method.client_streaming
-        }
+        self._unaries: dict[str, Any] = {}
+        self._deferred: dict[str, Any] = {}
+        for name in (method.name for method in _SERVICE.methods if not method.client_streaming):
+            self._unaries[name] = self.channel.unary_unary(f"/{_SERVICE.full_name}/{name}")
+            self._deferred[name] = self.channel.unary_stream(f"/{_SERVICE.full_name}/{name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._arguments[1], grpc.ChannelCredentials):
@@ -77,12 +78,38 @@ class Connection:
         except grpc.RpcError as error:
             return from_rpc(error)
 
+    def begin(self, step: Unary) -> Any:
+        """Sends the request of a call that `finish` or `abandon` must end. On the wire it is a unary call."""
+        method, call = self._deferred[step.method], step.call
+        return method(step.request, timeout=call.remaining(), metadata=call.metadata)
+
     def start(self, step: Unary) -> Any:
+        """Returns a future."""
         method, call = self._unaries[step.method], step.call
         return method.future(step.request, timeout=call.remaining(), metadata=call.metadata)
 
     def exchange(self, step: Stream, settle: Settle) -> "Exchange":
         return Exchange(getattr(self._streams, step.method), step, settle)
+
+
+def finish(begun: Any) -> Any:
+    """Blocks for the outcome."""
+    try:
+        replies = list(begun)
+    except grpc.RpcError as error:
+        return from_rpc(error)
+    except BaseException:
+        begun.cancel()
+        raise
+    if len(replies) != 1:
+        message = f"{len(replies)} replies came to one request"
+        return TensorwireError(grpc.StatusCode.INTERNAL, "", message)
+    return replies[0]
+
+
+def abandon(begun: Any) -> None:
+    """Lets a call run out. gRPC would never free the request of one that is cancelled unread."""
+    threading.Thread(target=finish, args=[begun], name="tensorwire", daemon=True).start()
 
 
 def outcome_of(started: Any) -> Any:

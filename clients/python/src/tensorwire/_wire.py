@@ -4,32 +4,43 @@ protobuf copies a buffer twice each way, and makes an object of each number in a
 would cost more than all the rest of the client's work.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ._work import Counts
 
-_HAS_LENGTH = 2
+_NUMBER, _HAS_LENGTH = 0, 2
 
 
-def with_fields(message: Any, **fields: bytes | memoryview) -> bytes:
-    """Serializes the message with more fields: bytes, packed numbers or serialized messages."""
-    parts = [message.SerializeToString()]
-    for name, data in fields.items():
-        parts += _varint(_tag(message, name)), _varint(len(data)), data
+def with_fields(kind: Any, **fields: int | bytes | memoryview) -> bytes:
+    """Serializes a message of numbers, bytes, packed numbers and serialized messages."""
+    parts: list[bytes | memoryview] = []
+    for name, value in fields.items():
+        if isinstance(value, int):
+            parts.append(_start(kind, name, value, _NUMBER))
+        else:
+            parts += _start(kind, name, len(value), _HAS_LENGTH), value
     return b"".join(parts)
+
+
+def with_joined(kind: Any, serialized: bytes, name: str, parts: list[Any], size: int) -> bytes:
+    """Adds a field of `size` bytes, whose parts are all bytes or all ASCII text."""
+    serialized += _start(kind, name, size, _HAS_LENGTH)
+    if isinstance(parts[0], bytes):
+        return b"".join([serialized, *parts])
+    return "".join([serialized.decode("latin-1"), *parts]).encode("latin-1")
 
 
 def with_view(kind: Any, serialized: bytes, name: str) -> tuple[Any, memoryview]:
     """Parses a message but for one field of bytes, which comes as a view."""
-    wanted, end = _tag(kind, name), 0
-    while end < len(serialized) and serialized[end] & 7 == _HAS_LENGTH:
+    wanted, end = _start(kind, name, 0, _HAS_LENGTH)[0], 0
+    while end < len(serialized) and serialized[end] & 0x87 == _HAS_LENGTH:
         start = end
-        tag, at = _read_varint(serialized, start)
-        length, at = _read_varint(serialized, at)
+        length, at = _read_varint(serialized, start + 1)
         end = at + length
-        if tag == wanted:
+        if serialized[start] == wanted and end <= len(serialized):
             rest = kind.FromString(serialized[:start] + serialized[end:])
             return rest, memoryview(serialized)[at:end]
     message = kind.FromString(serialized)
@@ -38,7 +49,10 @@ def with_view(kind: Any, serialized: bytes, name: str) -> tuple[Any, memoryview]
 
 def packed(numbers: Counts) -> memoryview:
     """Each is padded to the length of the greatest, which protobuf allows."""
-    width = len(_varint(int(numbers.max(initial=0))))
+    greatest = _varint(int(numbers.max(initial=0)))
+    if (numbers == numbers[:1]).all():
+        return memoryview(greatest * len(numbers))
+    width = len(greatest)
     digits = np.empty((len(numbers), width), np.uint8)
     for place in range(width):
         digits[:, place] = numbers >> 7 * place & 127
@@ -46,8 +60,10 @@ def packed(numbers: Counts) -> memoryview:
     return digits.ravel().data
 
 
-def _tag(message: Any, name: str) -> int:
-    return int(message.DESCRIPTOR.fields_by_name[name].number) << 3 | _HAS_LENGTH
+@lru_cache(maxsize=64)
+def _start(kind: Any, name: str, number: int, wire_type: int) -> bytes:
+    """A field's key and its value or length, which most messages of a call share."""
+    return _varint(kind.DESCRIPTOR.fields_by_name[name].number << 3 | wire_type) + _varint(number)
 
 
 def _varint(number: int) -> bytes:
@@ -56,7 +72,7 @@ def _varint(number: int) -> bytes:
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:
     """The number, and where it ends."""
-    if data[at] < 128:
-        return data[at], at + 1
-    high, end = _read_varint(data, at + 1)
-    return high << 7 | data[at] & 127, end
+    number = shift = 0
+    while data[at] >= 128:
+        number, shift, at = number | (data[at] & 127) << shift, shift + 7, at + 1
+    return number | data[at] << shift, at + 1

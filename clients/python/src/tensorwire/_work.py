@@ -16,9 +16,9 @@ from ._settings import Settings
 
 Counts = NDArray[np.integer[Any]]
 
-# The limits of docs/clients/policy.md. Larger messages are no faster, and fall out of the cache.
+# The limits of docs/clients/policy.md. A message fits the server's window with its header.
 UNARY_BYTES = 1024 * 1024
-MESSAGE_BYTES = 512 * 1024
+MESSAGE_BYTES = 960 * 1024
 MESSAGE_ROWS = 8192
 
 
@@ -187,28 +187,25 @@ class BlobRows:
 
     settings: Settings
     items: list[bytes] | list[str]
+    lengths: Counts
+
+    @classmethod
+    def of(cls, settings: Settings, items: list[Any]) -> Self:
+        return cls(settings, items, np.fromiter(map(len, items), np.int64, len(items)))
 
     def __len__(self) -> int:
         return len(self.items)
 
     @cached_property
-    def lengths(self) -> list[int]:
-        return list(map(len, self.items))
-
-    @cached_property
     def starts(self) -> Counts:
-        return starts_of(np.array(self.lengths, np.int64))
+        return starts_of(self.lengths)
 
     def part(self, start: int, stop: int) -> Self:
-        return type(self)(self.settings, self.items[start:stop])
+        return type(self)(self.settings, self.items[start:stop], self.lengths[start:stop])
 
     def item(self, row: int) -> Blob:
         data = self.items[row]
         return Blob(self.settings, data.encode() if isinstance(data, str) else data)
-
-    def joined(self) -> bytes:
-        items: list[Any] = self.items
-        return "".join(items).encode() if isinstance(items[0], str) else b"".join(items)
 
 
 Item = Array | Blob

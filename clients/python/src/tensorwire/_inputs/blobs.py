@@ -96,7 +96,7 @@ def pieces(values: Any, settings: Settings, shortest: int) -> Iterator[Piece]:
         least = shortest
         while items := list(islice(group, MESSAGE_ROWS)):
             shared = _shared(items, settings) if len(items) >= least else None
-            yield from [BlobRows(shared, items)] if shared else _gathered(items, settings, least)
+            yield from [BlobRows.of(shared, items)] if shared else _gathered(items, settings, least)
             least = 1
 
 
@@ -153,5 +153,5 @@ def _gathered(values: Iterable[Any], settings: Settings, shortest: int) -> Itera
         least = shortest
         while blobs := list(islice(run, MESSAGE_ROWS)):
             data: list[Any] = [item.data for item in blobs if isinstance(item, Blob)]
-            yield from [BlobRows(shared, data)] if len(blobs) >= least else blobs
+            yield from [BlobRows.of(shared, data)] if len(blobs) >= least else blobs
             least = 1

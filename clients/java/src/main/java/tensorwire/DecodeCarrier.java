@@ -1,5 +1,6 @@
 package tensorwire;
 
+import com.google.protobuf.ByteString;
 import java.util.List;
 import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.DecodeBatchRequest;
@@ -38,8 +39,7 @@ record DecodeCarrier(Calls calls, DecodeOptions options) implements Carrier<Enco
     var request =
         DecodeRowsRequest.newBuilder()
             .setHeader(options.header(rows.get(0).format(), rows.get(0).type()))
-            .setData(
-                Elements.joined(rows.stream().map(row -> Elements.of(row.data)).toList()).all());
+            .setData(ByteString.copyFrom(rows.stream().map(row -> row.data).toList()));
     rows.forEach(row -> request.addLengths(row.size()));
     return calls.start(
         CodecServiceGrpc.getDecodeRowsMethod(),

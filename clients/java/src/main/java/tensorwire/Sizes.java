@@ -8,12 +8,12 @@ final class Sizes {
   static final int CHUNK = 256 << 10;
 
   /** The input in one message of rows or batch items. */
-  static final int MESSAGE_INPUT = 512 << 10;
+  static final int MESSAGE_INPUT = 960 << 10;
 
   /** Keeps a reply small even if every row has an error. */
   static final int MESSAGE_ITEMS = 8192;
 
-  static final int MESSAGES_IN_FLIGHT = 4;
+  static final int MESSAGES_IN_FLIGHT = 3;
 
   /** A busy server may refuse a stream after its first replies, so these wait for a retry. */
   static final int OUTPUT_HELD_BACK = 1 << 20;

@@ -108,7 +108,7 @@ class RowsTest extends WithServer {
         20_001,
         "VALUE_OUT_OF_RANGE",
         () -> client.encodeRows(matrix, HEX.withCellType(CellType.INT8)));
-    // The bad row is in the third message, and three more were in flight.
+    // The bad row is in the third message, and two more were in flight.
     assertCalls(nCopies(2 + Sizes.MESSAGES_IN_FLIGHT, "EncodeRows").toArray(String[]::new));
 
     List<String> hex = new ArrayList<>(nCopies(20_000, "01"));

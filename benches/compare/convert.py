@@ -17,6 +17,7 @@ from compare.report import Row, faster
 COLUMNS = 384
 # About, for a float.
 BYTES = {"npy": 4, "safetensors": 4, "tbf": 4, "hex": 8, "json": 12, "csv": 12}
+ARRAYS = {"npy", "safetensors", "csv"}
 SIZES = {"1 MiB": (1 << 20, 3), "1 GiB": (1 << 30, 1)}
 
 
@@ -31,7 +32,10 @@ def seconds(command: list[str], source: Path, target: Path) -> float:
 def pair(programs: Programs, source: Path, rows: int, to: str, rounds: int) -> tuple[float, float]:
     ours, theirs = source.with_name(f"ours.{to}"), source.with_name(f"theirs.{to}")
     command = [programs.tensorwire, "convert", str(source), str(ours)]
-    command += ["--type", f"tensor<float>(x[{rows}],y[{COLUMNS}])"]
+    if {source.suffix[1:], to} <= ARRAYS:
+        command += ["--element-type", "float32", "--rounding", "nearest-even"]
+    else:
+        command += ["--type", f"tensor<float>(x[{rows}],y[{COLUMNS}])"]
     peer = [sys.executable, "-P", script.__file__, str(source), str(theirs), str(COLUMNS)]
     times = [(seconds(command, source, ours), seconds(peer, source, theirs)) for _ in range(rounds)]
     if rounds > 1:
@@ -48,11 +52,11 @@ def beside_numpy(programs: Programs) -> Iterator[Row]:
     """The size is that of the larger file. Each format gets the row of its worst target."""
     part = np.random.default_rng(1).standard_normal((10_000, COLUMNS), np.float32) / 20
     for name, (size, rounds) in SIZES.items():
-        for format in BYTES:
+        for format, width in BYTES.items():
             with tempfile.TemporaryDirectory() as folder:
                 times = {}
                 for to in BYTES.keys() - {format}:
-                    rows = size // max(BYTES[format], BYTES[to]) // COLUMNS
+                    rows = size // max(width, BYTES[to]) // COLUMNS
                     source = Path(folder, f"{rows}.{format}")
                     if not source.exists():
                         script.write(np.resize(part, (rows, COLUMNS)), source)

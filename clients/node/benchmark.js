@@ -10,9 +10,9 @@ import { service } from "./dist/wire.js";
 const ELEMENTS = 16 * 2 ** 20;
 const CHUNK = 256 * 1024;
 const SMALL_CALLS = 1000;
-const ROUNDS = 7;
+const ROUNDS = 11;
 // The compiler needs a few rounds. A forced collection would throw its work away, so there is none.
-const WARM_UP = 6;
+const WARM_UP = 10;
 
 /** Prints the median seconds of both, from interleaved rounds after a warm-up. */
 async function compare(name, cells, ...works) {
@@ -20,6 +20,7 @@ async function compare(name, cells, ...works) {
   const results = [];
   for (let round = -WARM_UP; round < ROUNDS; round++) {
     for (const [n, work] of works.entries()) {
+      results[n] = undefined;
       const start = performance.now();
       results[n] = await work();
       if (round >= 0) seconds[n].push((performance.now() - start) / 1000);

@@ -43,6 +43,14 @@ impl Numbers {
     ) -> codec::Result<()> {
         self.widened.clear();
         self.converter.convert(elements, 0, &mut self.widened)?;
+        if let (Wide::Single, None, false) = (&self.wide, self.precision, elements.is_empty()) {
+            let between = |index, out: &mut Vec<u8>| out.extend((index > 0).then(&mut after));
+            codec::print_floats(&self.widened, f32::from_le_bytes, out, between, |float, out| {
+                self.float(float, out)
+            });
+            out.push(after());
+            return Ok(());
+        }
         for element in self.widened.chunks_exact(if let Wide::Single = self.wide { 4 } else { 8 }) {
             let mut bytes = [0; 8];
             bytes[..element.len()].copy_from_slice(element);

@@ -31,9 +31,11 @@ pub use cells::{Conversion, Normalize, Rounding, instruction_set};
 #[cfg(feature = "app")]
 pub(crate) use error::Fault;
 pub use error::{Error, Place, Result};
-#[cfg(feature = "files")]
-pub(crate) use forms::GIT_LFS;
+#[cfg(feature = "app")]
+pub(crate) use forms::print_floats;
 pub use forms::{Array, Format, Output, Summary};
+#[cfg(feature = "files")]
+pub(crate) use forms::{GIT_LFS, leading_number};
 pub use limits::Limits;
 pub use reason::Reason;
 pub use remedy::Remedy;

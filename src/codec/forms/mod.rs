@@ -30,5 +30,9 @@ pub(crate) use reader::{Content, Header, Reader, RowShape, Sink};
 pub(crate) use summarizer::Summarizer;
 pub use summary::Summary;
 pub(crate) use text::TextOptions;
+#[cfg(feature = "files")]
+pub(crate) use text::leading_number;
+#[cfg(feature = "app")]
+pub(crate) use text::print_floats;
 pub use writer::Output;
 pub(crate) use writer::{Extent, Writer};

@@ -7,6 +7,7 @@ use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Decimal, FirstColumn, TextOptions};
+use crate::codec::leading_number;
 use crate::files::input::unreadable;
 use crate::files::{Error, FileFormat, Input, Result};
 
@@ -103,6 +104,27 @@ impl Fields {
             }
             Some(first) => self.read_field(first == b'"').map(|()| true),
         }
+    }
+
+    /// Moves past the next fields of a line that has begun, for as long as each is plainly a number
+    /// with a decimal point, has a separator behind it, and is taken. Returns how many.
+    pub fn pass_fractions(&mut self, mut take: impl FnMut(f64) -> bool) -> u64 {
+        let (all, mut used, mut count) = (self.text.buffer(), 0, 0);
+        while self.has_more
+            && let rest = &all[used..]
+            && let Some((number, len)) = leading_number(rest)
+            && rest.get(len) == Some(&self.separator)
+            // With three digits behind it, the point might set off thousands.
+            && let [b'0', b'.', _, ..] | [b'1'..=b'9', b'.', _, _, _, _, ..] =
+                &rest[usize::from(rest[0] == b'-')..len]
+            && len < MAX_FIELD
+            && number.is_finite()
+            && take(number)
+        {
+            (used, count) = (used + len + 1, count + 1);
+        }
+        self.text.consume(used);
+        count
     }
 
     pub fn field(&self) -> &[u8] {

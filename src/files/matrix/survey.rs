@@ -134,7 +134,16 @@ impl Line {
                 .any(|start| text.starts_with(start.as_bytes())),
         };
         let mut column = 1;
-        while fields.next_field()? {
+        loop {
+            if let count @ 1.. = fields.pass_fractions(|_| true) {
+                column += count;
+                line.width = column;
+                line.tail +=
+                    Tally { fields: count, floats: count, points: Marks::Decimal, ..Tally::default() };
+            }
+            if !fields.next_field()? {
+                break;
+            }
             column += 1;
             if !fields.field().is_empty() {
                 line.width = column;

@@ -57,9 +57,29 @@ impl Values {
                     self.fields.fault(format!(", column {}: {text} {cause}", self.column))
                 });
                 piece.extend(element?);
+                self.take_fractions(expected - self.column, piece);
             }
         }
         Ok(())
+    }
+
+    /// Takes up to `most` of the numbers that follow one, as far as they need no closer look.
+    fn take_fractions(&mut self, most: u64, piece: &mut Vec<u8>) {
+        if (self.layout.decimal, self.layout.element_type) != (Decimal::Point, ElementType::Float64) {
+            return;
+        }
+        let (is_single, end) = (self.is_single, piece.len() + (PIECE as u64).min(8 * most) as usize);
+        self.column += self.fields.pass_fractions(|double| {
+            let number = if is_single { f64::from(double as f32) } else { double };
+            // Rounding twice goes wrong only by way of the middle between two floats.
+            let is_sure = number == double || (number.is_finite() && double.to_bits().trailing_zeros() < 28);
+            let is_taken = is_sure && piece.len() < end;
+            if is_taken {
+                piece.extend_from_slice(&number.to_le_bytes());
+            }
+            is_taken
+        });
+        self.width = self.column;
     }
 
     fn element(&self) -> Result<[u8; 8], String> {

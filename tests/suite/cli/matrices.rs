@@ -12,10 +12,10 @@ fn read(format: &str, text: impl AsRef<[u8]>, flags: &str) -> Outcome {
 #[test]
 fn our_own_text_comes_back_bit_for_bit() {
     let mut random = fastrand::Rng::with_seed(14);
-    // The first is the float whose shortest digits come out wrong by way of a double.
-    let mut singles = vec![7.038531e-26, -0.0, f32::INFINITY, f32::NAN, f32::MAX, 1e-45];
+    // The first two are the float whose shortest digits come out wrong by way of a double.
+    let mut singles = vec![7.038531e-26, 7.038531e-26, -0.0, f32::INFINITY, f32::NAN, f32::MAX, 1e-45];
     singles.extend(
-        std::iter::repeat_with(|| f32::from_bits(random.u32(..))).filter(|x| x.is_finite()).take(59_994),
+        std::iter::repeat_with(|| f32::from_bits(random.u32(..))).filter(|x| x.is_finite()).take(59_993),
     );
     let doubles: Vec<_> = (0..6).flat_map(|_| (random.u64(..) & !(1 << 52)).to_le_bytes()).collect();
     let signed = [i64::MIN, i64::MAX, 0, -1, (1 << 53) + 1, 7].map(i64::to_le_bytes).concat();

@@ -9,6 +9,12 @@ use crate::codec::types::CellType;
 
 const WHAT: &str = "a number";
 
+/// The nearest double to the number that starts `text`, and its length.
+#[inline(always)]
+pub(crate) fn leading_number(text: &[u8]) -> Option<(f64, usize)> {
+    fraction::parse(text).or_else(|| fast_float2::parse_partial(text).ok())
+}
+
 /// Reads numbers as Vespa does for one notation and cell type.
 #[derive(Clone, Copy)]
 pub(in crate::codec) struct Numbers {
@@ -32,7 +38,7 @@ impl Numbers {
     #[inline]
     pub fn read(&self, cursor: &mut Cursor) -> Step<f64> {
         let rest = cursor.rest();
-        if let Some((number, len)) = fraction::parse(rest).or_else(|| fast_float2::parse_partial(rest).ok())
+        if let Some((number, len)) = leading_number(rest)
             && rest.get(len).is_some_and(|&next| is_delimiter(next))
             && number.is_finite()
             && len as u64 <= MAX_NUMBER

@@ -1,8 +1,7 @@
 //! Writes blocks of cells as nested lists or as hex.
 
 use super::Syntax;
-use super::shortest::{RUN, Texts};
-use crate::codec::cells::Level;
+use super::shortest::print_floats;
 use crate::codec::forms::Extent;
 use crate::codec::types::{CellType, Dimension, TensorType};
 
@@ -106,9 +105,12 @@ impl Printer {
     /// Writes cells as numbers, each after what `before` writes for its index.
     #[inline]
     pub fn print_each(&self, cells: &[u8], out: &mut Vec<u8>, mut before: impl FnMut(usize, &mut Vec<u8>)) {
+        let other = |float, out: &mut Vec<u8>| self.other_float(float, out);
         match self.cell_type {
-            CellType::Float => self.floats(cells, f32::from_be_bytes, out, before),
-            CellType::BFloat16 => self.floats(cells, |[a, b]| f32::from_be_bytes([a, b, 0, 0]), out, before),
+            CellType::Float => print_floats(cells, f32::from_be_bytes, out, before, other),
+            CellType::BFloat16 => {
+                print_floats(cells, |[a, b]| f32::from_be_bytes([a, b, 0, 0]), out, before, other)
+            }
             CellType::Double => {
                 for (index, &cell) in cells.as_chunks().0.iter().enumerate() {
                     before(index, out);
@@ -119,30 +121,6 @@ impl Printer {
                 for (index, &cell) in cells.iter().enumerate() {
                     before(index, out);
                     out.extend_from_slice(itoa::Buffer::new().format(cell as i8).as_bytes());
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn floats<const N: usize>(
-        &self,
-        cells: &[u8],
-        read: impl Fn([u8; N]) -> f32,
-        out: &mut Vec<u8>,
-        mut before: impl FnMut(usize, &mut Vec<u8>),
-    ) {
-        let (mut texts, mut floats) = (Texts::default(), [0.0; RUN]);
-        for (first, run) in (0..).step_by(RUN).zip(cells.as_chunks::<N>().0.chunks(RUN)) {
-            floats.iter_mut().zip(run).for_each(|(float, &cell)| *float = read(cell));
-            let is_worth_a_run = run.len() > 2;
-            if is_worth_a_run {
-                texts.fill(Level::best(), &floats);
-            }
-            for (index, &float) in floats[..run.len()].iter().enumerate() {
-                before(first + index, out);
-                if !(is_worth_a_run && texts.append(index, out)) {
-                    self.other_float(float, out);
                 }
             }
         }

@@ -4,16 +4,41 @@
 use crate::codec::cells::Level;
 
 /// Floats that are done at once.
-pub(super) const RUN: usize = 16;
+const RUN: usize = 16;
 /// The biased exponents of magnitudes from 2^-16, which is above 1e-5, up to 8.
 const EXPONENTS: (u32, u32) = (111, 129);
 /// Adding this rounds a small double to an integer, and leaves that in the low bits.
 const ROUND: f64 = (3u64 << 51) as f64;
 const ZEROS: u32 = u32::from_le_bytes([b'0'; 4]);
 
+/// Writes each float after what `before` writes for its index. `other` gets those that are unusual.
+#[inline]
+pub(crate) fn print_floats<const N: usize>(
+    cells: &[u8],
+    read: impl Fn([u8; N]) -> f32,
+    out: &mut Vec<u8>,
+    mut before: impl FnMut(usize, &mut Vec<u8>),
+    other: impl Fn(f32, &mut Vec<u8>),
+) {
+    let (mut texts, mut floats) = (Texts::default(), [0.0; RUN]);
+    for (first, run) in (0..).step_by(RUN).zip(cells.as_chunks::<N>().0.chunks(RUN)) {
+        floats.iter_mut().zip(run).for_each(|(float, &cell)| *float = read(cell));
+        let is_worth_a_run = run.len() > 2;
+        if is_worth_a_run {
+            texts.fill(Level::best(), &floats);
+        }
+        for (index, &float) in floats[..run.len()].iter().enumerate() {
+            before(first + index, out);
+            if !(is_worth_a_run && texts.append(index, out)) {
+                other(float, out);
+            }
+        }
+    }
+}
+
 /// What a general printer would give for each float of a run.
 #[derive(Default)]
-pub(super) struct Texts {
+struct Texts {
     /// Four bytes of each text in each row.
     words: [[u32; RUN]; 4],
     /// 0 for a float that is left to the general printer.
@@ -21,7 +46,7 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    pub fn fill(&mut self, level: Level, floats: &[f32; RUN]) {
+    fn fill(&mut self, level: Level, floats: &[f32; RUN]) {
         *self = level.run(
             #[inline(always)]
             || {
@@ -36,7 +61,7 @@ impl Texts {
 
     /// Appends one, and says whether it is there.
     #[inline(always)]
-    pub fn append(&self, index: usize, out: &mut Vec<u8>) -> bool {
+    fn append(&self, index: usize, out: &mut Vec<u8>) -> bool {
         // A copy of fixed size is one instruction, where one of the right size is a call.
         let end = out.len() + self.lens[index] as usize;
         out.extend_from_slice(self.words.each_ref().map(|row| row[index].to_le_bytes()).as_flattened());

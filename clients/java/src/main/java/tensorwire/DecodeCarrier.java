@@ -1,14 +1,22 @@
 package tensorwire;
 
-import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.DecodeBatchRequest;
 import tensorwire.v1.DecodeBatchResponse;
 import tensorwire.v1.DecodeRowsRequest;
 
-/** Carries encoded tensors to be decoded. */
-record DecodeCarrier(Calls calls, DecodeOptions options) implements Carrier<Encoded, Decoded> {
+/** Carries encoded tensors to be decoded. The buffers of answered requests are spare. */
+record DecodeCarrier(Calls calls, DecodeOptions options, Deque<byte[]> spare)
+    implements Carrier<Encoded, Decoded> {
+  DecodeCarrier(Calls calls, DecodeOptions options) {
+    this(calls, options, new ArrayDeque<>());
+  }
+
   @Override
   public long inputBytes(Encoded encoded) {
     return encoded.size();
@@ -38,13 +46,22 @@ record DecodeCarrier(Calls calls, DecodeOptions options) implements Carrier<Enco
   public Pending<List<Result<Decoded>>> asRows(List<Encoded> rows) {
     var request =
         DecodeRowsRequest.newBuilder()
-            .setHeader(options.header(rows.get(0).format(), rows.get(0).type()))
-            .setData(ByteString.copyFrom(rows.stream().map(row -> row.data).toList()));
-    rows.forEach(row -> request.addLengths(row.size()));
+            .setHeader(options.header(rows.get(0).format(), rows.get(0).type()));
+    int size = rows.stream().mapToInt(Encoded::size).sum();
+    byte[] last = spare.poll();
+    byte[] buffer = last != null && last.length >= size ? last : new byte[size];
+    var data = ByteBuffer.wrap(buffer);
+    for (Encoded row : rows) {
+      row.data.copyTo(data);
+      request.addLengths(row.size());
+    }
     return calls.start(
         CodecServiceGrpc.getDecodeRowsMethod(),
-        request.build(),
-        reply -> RowsReply.read(reply, rows.size()));
+        request.setData(UnsafeByteOperations.unsafeWrap(buffer, 0, size)).build(),
+        reply -> {
+          spare.push(buffer);
+          return RowsReply.read(reply, rows.size());
+        });
   }
 
   @Override

@@ -156,7 +156,7 @@ public final class Layout {
   }
 
   boolean hasNamesOf(Layout other) {
-    return indexed.equals(other.indexed) && mapped.equals(other.mapped);
+    return this == other || indexed.equals(other.indexed) && mapped.equals(other.mapped);
   }
 
   /** Whether the element types are the same, and the sizes from the given axis on. */

@@ -92,9 +92,9 @@ def warm_memory(size: int) -> None:
     np.ones(size, np.uint8)
 
 
-def medians(*measures: Callable[[], float]) -> list[float]:
+def medians(*measures: Callable[[], float], count: int = ROUNDS) -> list[float]:
     """The median of each measure, over interleaved rounds after one to warm up."""
-    rounds = [[measure() for measure in measures] for _ in range(1 + ROUNDS)]
+    rounds = [[measure() for measure in measures] for _ in range(1 + count)]
     results = []
     for values in zip(*rounds[1:], strict=True):
         low, median, high = statistics.quantiles(values)

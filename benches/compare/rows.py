@@ -42,7 +42,7 @@ def seconds_each(
     first, *others = (work() for work in works)
     assert all(same(first, other) for other in others)
     del first, others
-    return medians(*(partial(measure, work) for work in works))
+    return medians(*(partial(measure, work) for work in works), count=31)
 
 
 def to_hex(cells: Array, dtype: str) -> list[str]:
@@ -87,13 +87,15 @@ def through_server(programs: Programs) -> Iterator[Row]:
 
 
 def server_cost(programs: Programs) -> Iterator[Row]:
-    calls, rows = 400, 400 * 256
+    """In messages of the size that the clients send."""
     old = replace(programs, tensorwire=programs.first_release)
     with serving(tensorwire(programs)) as ours, serving(tensorwire(old)) as first:
         for cells in WIDTHS:
+            calls, each = 200, (960 << 10) // (4 * cells)
+            sizes, rows = (cells, each, calls), calls * each
             row, item = medians(
-                partial(ours.cpu_for, partial(load, programs, "hex-rows", ours, cells, calls)),
-                partial(first.cpu_for, partial(load, programs, "hex-batch", first, cells, calls)),
+                partial(ours.cpu_for, partial(load, programs, "hex-rows", ours, *sizes)),
+                partial(first.cpu_for, partial(load, programs, "hex-batch", first, *sizes)),
             )
             work = f"Server CPU for a row of {cells} floats to bfloat16 hex"
             target = 0.4 if cells == 384 else None

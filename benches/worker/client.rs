@@ -137,9 +137,6 @@ pub async fn batches(address: &str, calls: usize) {
     }
 }
 
-/// Rows or items in one call to bfloat16 hex.
-const HEX_ROWS: usize = 256;
-
 fn to_hex(cells: usize, data_cells: usize) -> EncodeRequest {
     EncodeRequest {
         format: Format::Hex.into(),
@@ -147,28 +144,28 @@ fn to_hex(cells: usize, data_cells: usize) -> EncodeRequest {
     }
 }
 
-pub async fn hex_batches(address: &str, cells: usize, calls: usize) {
+pub async fn hex_batches(address: &str, cells: usize, rows: usize, calls: usize) {
     use encode_batch_response::{Result, result::Outcome};
     let (mut client, request) =
-        (connect(address).await, EncodeBatchRequest { requests: vec![to_hex(cells, cells); HEX_ROWS] });
+        (connect(address).await, EncodeBatchRequest { requests: vec![to_hex(cells, cells); rows] });
     for _ in 0..calls {
         let results = client.encode_batch(request.clone()).await.unwrap().into_inner().results;
         let good = |result: &&Result| matches!(&result.outcome, Some(Outcome::Response(reply)) if reply.text.ends_with("1006"));
-        assert_eq!(results.iter().filter(good).count(), HEX_ROWS);
+        assert_eq!(results.iter().filter(good).count(), rows);
     }
 }
 
-pub async fn hex_rows(address: &str, cells: usize, calls: usize) {
+pub async fn hex_rows(address: &str, cells: usize, rows: usize, calls: usize) {
     let request = EncodeRowsRequest {
         header: Some(to_hex(cells, 0)),
-        row_count: HEX_ROWS as u32,
-        data: CELL.repeat(HEX_ROWS * cells).into(),
+        row_count: rows as u32,
+        data: CELL.repeat(rows * cells).into(),
         ..Default::default()
     };
     let mut client = connect(address).await;
     for _ in 0..calls {
         let data = client.encode_rows(request.clone()).await.unwrap().into_inner().data;
-        assert!(data.len() == 4 * HEX_ROWS * cells && data.ends_with(b"1006"));
+        assert!(data.len() == 4 * rows * cells && data.ends_with(b"1006"));
     }
 }
 

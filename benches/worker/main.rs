@@ -27,11 +27,11 @@ fn main() {
             runtime().block_on(client::unary(address, number(cells), number(calls)))
         }
         ["batch", address, calls] => runtime().block_on(client::batches(address, number(calls))),
-        ["hex-batch", address, cells, calls] => {
-            runtime().block_on(client::hex_batches(address, number(cells), number(calls)))
+        ["hex-batch", address, cells, rows, calls] => {
+            runtime().block_on(client::hex_batches(address, number(cells), number(rows), number(calls)))
         }
-        ["hex-rows", address, cells, calls] => {
-            runtime().block_on(client::hex_rows(address, number(cells), number(calls)))
+        ["hex-rows", address, cells, rows, calls] => {
+            runtime().block_on(client::hex_rows(address, number(cells), number(rows), number(calls)))
         }
         ["transposes", address, count] => runtime().block_on(client::transposes(address, number(count))),
         [job @ ("table" | "transposed-table"), address, mebibytes] => {

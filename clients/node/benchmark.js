@@ -10,9 +10,9 @@ import { service } from "./dist/wire.js";
 const ELEMENTS = 16 * 2 ** 20;
 const CHUNK = 256 * 1024;
 const SMALL_CALLS = 1000;
-const ROUNDS = 11;
+const ROUNDS = 13;
 // The compiler needs a few rounds. A forced collection would throw its work away, so there is none.
-const WARM_UP = 10;
+const WARM_UP = 7;
 
 /** Prints the median seconds of both, from interleaved rounds after a warm-up. */
 async function compare(name, cells, ...works) {
@@ -55,7 +55,7 @@ for (const cells of [384, 768]) {
 }
 
 const Stub = grpc.makeClientConstructor(service, "CodecService");
-const settings = { "grpc-node.flow_control_window": 1024 * 1024 };
+const settings = { "grpc-node.flow_control_window": 4 * 1024 * 1024 };
 const stub = new Stub(process.argv[2], grpc.credentials.createInsecure(), settings);
 
 /** Sends `input` while it gathers a result of about that size. */

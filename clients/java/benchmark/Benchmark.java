@@ -222,6 +222,8 @@ public record Benchmark(TensorwireClient client, ManagedChannel channel) {
   }
 
   private static double seconds(Supplier<?> work) {
+    // Neither pays for the other's garbage.
+    System.gc();
     long start = System.nanoTime();
     work.get();
     return (System.nanoTime() - start) / 1e9;

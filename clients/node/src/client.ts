@@ -33,8 +33,9 @@ const DEFAULT_CHANNEL: grpc.ChannelOptions = {
   // so every retry could be spent before it notices that a restarted server is back.
   "grpc.initial_reconnect_backoff_ms": 100,
   "grpc.max_reconnect_backoff_ms": 1000,
-  // Replies come at one window per round trip, and Node's own is 64 KiB.
-  "grpc-node.flow_control_window": 1024 * 1024,
+  // Replies come at one window per round trip, and Node's own is 64 KiB. Calls share it, so it must
+  // hold the replies to all messages of rows that are in flight.
+  "grpc-node.flow_control_window": 4 * 1024 * 1024,
 };
 
 /** A connection to a tensorwire server. Make one and share it. */

@@ -146,6 +146,17 @@ impl Gather {
         Ok(&self.band[self.ready.clone()])
     }
 
+    /// Fills `out` with the next elements.
+    pub fn copy_to(&mut self, mut out: &mut [u8], buffer: &[u8], memory: &mut Memory) -> Result<()> {
+        while !out.is_empty() {
+            let ready = self.peek(buffer, memory)?;
+            let count = ready.len().min(out.len());
+            out.split_off_mut(..count).expect("it has so many").copy_from_slice(&ready[..count]);
+            self.consume(count);
+        }
+        Ok(())
+    }
+
     /// The bytes that it has charged to its [`Memory`].
     pub fn allocated(&self) -> u64 {
         self.band.capacity() as u64

@@ -121,16 +121,18 @@ impl Spilled {
         let failed = |error: crate::codec::SpillError| error.during(work, remedies);
         match (&mut *stage, &*transpose) {
             (Stage::Sorting(gather, left), _) => {
-                let bytes = len(left).min(staging.len() as u64) as usize;
-                let mut filled = 0;
-                while filled < bytes {
-                    let ready = gather.peek(buffer, memory)?;
-                    let count = ready.len().min(bytes - filled);
-                    staging[filled..][..count].copy_from_slice(&ready[..count]);
-                    gather.consume(count);
-                    filled += count;
-                }
-                file.write_at(left.start, &staging[..bytes]).map_err(failed)?;
+                let ready = gather.peek(buffer, memory)?;
+                let bytes = if ready.len() >= MOVE {
+                    let bytes = ready.len().min(2 * MOVE);
+                    file.write_at(left.start, &ready[..bytes]).map_err(failed)?;
+                    gather.consume(bytes);
+                    bytes
+                } else {
+                    let bytes = len(left).min(staging.len() as u64) as usize;
+                    gather.copy_to(&mut staging[..bytes], buffer, memory)?;
+                    file.write_at(left.start, &staging[..bytes]).map_err(failed)?;
+                    bytes
+                };
                 left.start += bytes as u64;
                 if left.is_empty() {
                     buffer.drain(..(left.end - *stored) as usize);

@@ -49,7 +49,9 @@ impl Transpose {
         let wanted = if order.is_sorted() { 0 } else { bytes.saturating_mul(PIECE).isqrt() };
         let cells = (wanted.max(LEAST_TILE).min(most) / size).max(1);
         let bands = Tiles::new(order.iter().map(|&axis| lens[axis]).collect(), cells);
-        Self { size, bytes, tile_bytes: cells * size, order, slabs: Tiles::new(lens, cells), bands }
+        // A slab whose size is a power of two would need gaps in its bands, and one more copy to close them.
+        let slabs = Tiles::new(lens, cells - cells / 64);
+        Self { size, bytes, tile_bytes: cells * size, order, slabs, bands }
     }
 
     pub fn keeps_order(&self) -> bool {

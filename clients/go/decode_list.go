@@ -1,7 +1,6 @@
 package tensorwire
 
 import (
-	"bytes"
 	"context"
 	"math"
 
@@ -32,12 +31,14 @@ func (l *decodeList[T]) rows(ctx context.Context, start int, results []Result[De
 	if err != nil {
 		return err
 	}
-	data, lengths := make([][]byte, len(items)), make([]uint32, len(items))
-	for n, item := range items {
-		data[n], lengths[n] = item.Data, uint32(len(item.Data))
+	lengths := make([]uint32, len(items))
+	for n := range items {
+		lengths[n] = uint32(len(items[n].Data))
 	}
-	request := &codecpb.DecodeRowsRequest{Header: header, Data: bytes.Join(data, nil), Lengths: lengths}
-	response, err := unary(ctx, l.client, l.client.stub.DecodeRows, request)
+	row := func(n int) []byte { return items[n].Data }
+	response, err := packed(len(items), row, func(data []byte) (*codecpb.DecodeRowsResponse, error) {
+		return unary(ctx, l.client, l.client.stub.DecodeRows, &codecpb.DecodeRowsRequest{Header: header, Data: data, Lengths: lengths})
+	})
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package tensorwire
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -52,6 +51,7 @@ func (l *encodeList[T]) alike(i, j int) bool {
 		(a.Shape[0] == 0 || b.Shape[0] == 0 || (len(a.Labels) == 0) == (len(b.Labels) == 0))
 }
 
+// rowsRequest is the request without its elements.
 func (l *encodeList[T]) rowsRequest(start, count int) (*codecpb.EncodeRowsRequest, error) {
 	first := l.items.at(start)
 	layout, mapped := first.layout(), l.mapped(first) > 0
@@ -63,13 +63,9 @@ func (l *encodeList[T]) rowsRequest(start, count int) (*codecpb.EncodeRowsReques
 		return nil, err
 	}
 	request := &codecpb.EncodeRowsRequest{Header: header, RowCount: uint32(count)}
-	data := make([][]byte, count)
-	for n := range data {
+	for n := 0; mapped && n < count; n++ {
 		t := l.items.at(start + n)
-		data[n] = bytesOf(t.Data)
-		if mapped {
-			request.BlockCounts = append(request.BlockCounts, uint32(t.Shape[0]))
-		}
+		request.BlockCounts = append(request.BlockCounts, uint32(t.Shape[0]))
 		if err := checkUTF8("label", t.Labels); err != nil {
 			return nil, err
 		}
@@ -78,7 +74,6 @@ func (l *encodeList[T]) rowsRequest(start, count int) (*codecpb.EncodeRowsReques
 			request.LabelLengths = append(request.LabelLengths, uint32(len(label)))
 		}
 	}
-	request.Data = bytes.Join(data, nil)
 	return request, nil
 }
 
@@ -87,7 +82,11 @@ func (l *encodeList[T]) rows(ctx context.Context, start int, results []Result[En
 	if err != nil {
 		return err
 	}
-	response, err := unary(ctx, l.client, l.client.stub.EncodeRows, request)
+	row := func(n int) []byte { return bytesOf(l.items.at(start + n).Data) }
+	response, err := packed(len(results), row, func(data []byte) (*codecpb.EncodeRowsResponse, error) {
+		request.Data = data
+		return unary(ctx, l.client, l.client.stub.EncodeRows, request)
+	})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.DecodeBatchRequest;
 import tensorwire.v1.DecodeBatchResponse;
 import tensorwire.v1.DecodeRowsRequest;
+import tensorwire.v1.DecodeRowsResponse;
 
 /** Carries encoded tensors to be decoded. The buffers of answered requests are spare. */
 record DecodeCarrier(Calls calls, DecodeOptions options, Deque<byte[]> spare)
@@ -56,7 +57,7 @@ record DecodeCarrier(Calls calls, DecodeOptions options, Deque<byte[]> spare)
       request.addLengths(row.size());
     }
     return calls.start(
-        CodecServiceGrpc.getDecodeRowsMethod(),
+        Uncopied.replies(CodecServiceGrpc.getDecodeRowsMethod(), DecodeRowsResponse.parser()),
         request.setData(UnsafeByteOperations.unsafeWrap(buffer, 0, size)).build(),
         reply -> {
           spare.push(buffer);

@@ -9,6 +9,7 @@ import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.EncodeBatchRequest;
 import tensorwire.v1.EncodeBatchResponse;
 import tensorwire.v1.EncodeRowsRequest;
+import tensorwire.v1.EncodeRowsResponse;
 
 /** Carries arrays to be encoded. */
 final class EncodeCarrier implements Carrier<Tensor, Encoded> {
@@ -97,7 +98,7 @@ final class EncodeCarrier implements Carrier<Tensor, Encoded> {
     }
     request.setHeader(options.header(shared));
     return calls.start(
-        CodecServiceGrpc.getEncodeRowsMethod(),
+        Uncopied.replies(CodecServiceGrpc.getEncodeRowsMethod(), EncodeRowsResponse.parser()),
         request.build(),
         reply -> RowsReply.read(reply, rows.size(), options.format));
   }

@@ -1,0 +1,44 @@
+package tensorwire;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.Parser;
+import com.google.protobuf.UnsafeByteOperations;
+import io.grpc.KnownLength;
+import io.grpc.MethodDescriptor;
+import io.grpc.MethodDescriptor.Marshaller;
+import io.grpc.Status;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+
+/** Reads a reply whose fields of bytes stay in its buffer. gRPC would copy them once more. */
+record Uncopied<R>(Marshaller<R> usual, Parser<R> parser) implements Marshaller<R> {
+  static <Q, R> MethodDescriptor<Q, R> replies(MethodDescriptor<Q, R> method, Parser<R> parser) {
+    var replies = new Uncopied<>(method.getResponseMarshaller(), parser);
+    return method.toBuilder(method.getRequestMarshaller(), replies).build();
+  }
+
+  @Override
+  public InputStream stream(R reply) {
+    return usual.stream(reply);
+  }
+
+  @Override
+  public R parse(InputStream stream) {
+    if (!(stream instanceof KnownLength)) {
+      return usual.parse(stream);
+    }
+    try {
+      byte[] bytes = new byte[stream.available()];
+      new DataInputStream(stream).readFully(bytes);
+      CodedInputStream input = UnsafeByteOperations.unsafeWrap(bytes).newCodedInput();
+      input.enableAliasing(true);
+      return parser.parseFrom(input);
+    } catch (IOException e) {
+      throw Status.INTERNAL
+          .withDescription("the reply is not protobuf")
+          .withCause(e)
+          .asRuntimeException();
+    }
+  }
+}

@@ -139,7 +139,11 @@ fn choose(level: Level, rule: &Rule) -> Path {
             }
         };
     }
-    fused(level, rule).map_or_else(|| Path::Staged(load(level, from), store(level, rule)), Path::Fused)
+    match fused(level, rule) {
+        Some(kernel) => Path::Fused(kernel),
+        None if from == E::Float64.layout() && conversion.scale.is_none() => Path::Fused(store(level, rule)),
+        None => Path::Staged(load(level, from), store(level, rule)),
+    }
 }
 
 /// Loops in single precision, which have twice the lanes of those in double.
@@ -192,6 +196,7 @@ fn fused(level: Level, &Rule { from, to, conversion }: &Rule) -> Option<Kernel> 
     let plain = conversion.scale.is_none();
     match (from.element_type, to.element_type, conversion.rounding) {
         (E::Float32, E::Int8, _) => via!(Scaled<F32>, Integer<u8>),
+        (E::Float64, E::Int8, _) => via!(Scaled<F64>, Integer<u8>),
         _ if !plain => None,
         (E::Float64, E::Float32, Rounding::NearestEven) => via!(Narrowed, F32),
         (E::Float64, E::BFloat16, Rounding::Vespa) => via!(Narrowed, Bf16Cut),

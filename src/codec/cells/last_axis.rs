@@ -80,7 +80,7 @@ impl LastAxis {
                     memory.reserve(&mut self.doubles, 8 * wanted, PURPOSE)?;
                     widener.convert(piece, index, &mut self.doubles)?;
                     if self.doubles.len() as u64 == 8 * self.kept {
-                        normalize(&mut self.doubles, *kind, Level::best());
+                        normalize(&mut self.doubles, &input[count as usize * size..], *kind, Level::best());
                         if self.packer.is_none() {
                             memory.reserve(out, 8 * self.kept, PURPOSE)?;
                         }

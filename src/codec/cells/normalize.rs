@@ -3,34 +3,41 @@
 //! Every instruction set does the same operations in the same order, so all give the same bytes.
 
 use super::Normalize;
-use super::simd::Level;
+use super::simd::{Level, prefetch};
+use super::tile::LINE;
 
 /// Partial results that are kept apart, so that the loops vectorize.
 const LANES: usize = 32;
-/// Squares of magnitudes in this range can be summed with no overflow, and no underflow that counts.
-const PLAIN: std::ops::Range<f64> = 1e-100..1e100;
+/// A sum of squares in this range has met no overflow, and no underflow that counts.
+const PLAIN: std::ops::Range<f64> = 1e-200..1e200;
 
 type Double = [u8; 8];
 
-/// `vector` holds finite doubles in this machine's byte order.
-pub(super) fn normalize(vector: &mut [u8], kind: Normalize, level: Level) {
+/// `vector` holds finite doubles in this machine's byte order. The memory of `next` is asked for
+/// meanwhile, since dividing leaves the bus idle.
+pub(super) fn normalize(vector: &mut [u8], next: &[u8], kind: Normalize, level: Level) {
     let vector = vector.as_chunks_mut().0;
     level.run(
         #[inline(always)]
         || {
+            let squares = if kind == Normalize::L2 { sum_of_squares(vector) } else { 0.0 };
+            if PLAIN.contains(&squares) {
+                return divide(vector, squares.sqrt(), next);
+            }
             let greatest = reduce(vector, f64::abs, |a, b| if a > b { a } else { b });
-            if greatest == 0.0 {
-                return;
-            }
-            if kind == Normalize::Max || !PLAIN.contains(&greatest) {
-                divide(vector, greatest);
-            }
-            if kind == Normalize::L2 {
-                let length = reduce(vector, |value| value * value, |a, b| a + b).sqrt();
-                divide(vector, length);
+            if greatest > 0.0 {
+                divide(vector, greatest, next);
+                if kind == Normalize::L2 {
+                    divide(vector, sum_of_squares(vector).sqrt(), &[]);
+                }
             }
         },
     );
+}
+
+#[inline(always)]
+fn sum_of_squares(vector: &[Double]) -> f64 {
+    reduce(vector, |value| value * value, |a, b| a + b)
 }
 
 #[inline(always)]
@@ -47,8 +54,13 @@ fn reduce(vector: &[Double], map: impl Fn(f64) -> f64, join: impl Fn(f64, f64) -
 }
 
 #[inline(always)]
-fn divide(vector: &mut [Double], divisor: f64) {
-    for value in vector {
-        *value = (f64::from_ne_bytes(*value) / divisor).to_ne_bytes();
+fn divide(vector: &mut [Double], divisor: f64, next: &[u8]) {
+    let quotient = |value: &mut Double| *value = (f64::from_ne_bytes(*value) / divisor).to_ne_bytes();
+    let (groups, rest) = vector.as_chunks_mut::<LANES>();
+    let mut lines = (0..next.len()).step_by(LINE);
+    for group in groups {
+        lines.by_ref().take(8 * LANES / LINE).for_each(|offset| prefetch(next, offset));
+        group.iter_mut().for_each(quotient);
     }
+    rest.iter_mut().for_each(quotient);
 }

@@ -369,7 +369,7 @@ fn every_level_normalizes_to_the_same_bytes() {
             let at = |level| {
                 let mut vector: Vec<_> =
                     values.iter().flat_map(|value: &f64| (value * magnitude).to_ne_bytes()).collect();
-                normalize(&mut vector, kind, level);
+                normalize(&mut vector, &[], kind, level);
                 vector
             };
             let best = at(Level::best());

@@ -38,7 +38,7 @@ const FAREWELL: Duration = Duration::from_millis(500);
 const LINGER: Duration = Duration::from_secs(1);
 
 /// Rations that a connection reads before it lets other tasks run.
-const RATIONS_PER_TURN: usize = 8;
+const RATIONS_PER_TURN: usize = 4;
 
 /// What a connection may hold beside its calls. The budget does not pay for this.
 #[derive(Clone, Copy)]

@@ -46,6 +46,9 @@ use crate::telemetry::traces::Traces;
 const BACKLOG: i32 = 4096;
 /// A thread that has stood in for a blocked one gives up its free memory when it ends.
 const SPARE_THREADS_STAY: Duration = Duration::from_secs(2);
+/// A busy thread looks at its sockets after this many turns of tasks. With tokio's 61, a small call
+/// waits milliseconds behind large work. This costs small calls a twentieth more CPU.
+const TURNS_PER_LOOK: u32 = 2;
 
 /// Why the server did not start. Each message names the setting.
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +67,7 @@ pub fn run(config: Config) -> Result<(), StartError> {
     if let Some(threads) = config.threads {
         runtime.worker_threads(threads.into());
     }
+    runtime.event_interval(TURNS_PER_LOOK);
     runtime.on_thread_park(Resident::tidy_thread).thread_keep_alive(SPARE_THREADS_STAY);
     let runtime =
         runtime.enable_all().build().map_err(|error| StartError::Io("--threads".to_owned(), error))?;

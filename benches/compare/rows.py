@@ -87,11 +87,11 @@ def through_server(programs: Programs) -> Iterator[Row]:
 
 
 def server_cost(programs: Programs) -> Iterator[Row]:
-    """In messages of the size that the clients send."""
+    """In messages of the size that the clients send, and as many at once."""
     old = replace(programs, tensorwire=programs.first_release)
     with serving(tensorwire(programs)) as ours, serving(tensorwire(old)) as first:
         for cells in WIDTHS:
-            calls, each = 200, (960 << 10) // (4 * cells)
+            calls, each = 600, (960 << 10) // (4 * cells)
             sizes, rows = (cells, each, calls), calls * each
             row, item = medians(
                 partial(ours.cpu_for, partial(load, programs, "hex-rows", ours, *sizes)),

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use tensorwire::proto::codec_service_client::CodecServiceClient;
 use tensorwire::proto::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -11,6 +12,7 @@ use tonic::transport::{Channel, Endpoint};
 
 pub const CHUNK: usize = 256 << 10;
 const AT_ONCE: usize = 50;
+const MESSAGES_IN_FLIGHT: usize = 3;
 /// One float, and the same in the other byte order.
 const CELL: [u8; 4] = [0x3F, 0x9E, 0x06, 0x10];
 const SWAPPED: [u8; 4] = [0x10, 0x06, 0x9E, 0x3F];
@@ -144,15 +146,21 @@ fn to_hex(cells: usize, data_cells: usize) -> EncodeRequest {
     }
 }
 
+/// Makes `calls` calls, as many at once as the clients do.
+async fn in_flight(address: &str, calls: usize, call: impl AsyncFn(CodecServiceClient<Channel>)) {
+    let client = connect(address).await;
+    stream::iter(0..calls).for_each_concurrent(MESSAGES_IN_FLIGHT, |_| call(client.clone())).await;
+}
+
 pub async fn hex_batches(address: &str, cells: usize, rows: usize, calls: usize) {
     use encode_batch_response::{Result, result::Outcome};
-    let (mut client, request) =
-        (connect(address).await, EncodeBatchRequest { requests: vec![to_hex(cells, cells); rows] });
-    for _ in 0..calls {
+    let request = EncodeBatchRequest { requests: vec![to_hex(cells, cells); rows] };
+    in_flight(address, calls, async |mut client| {
         let results = client.encode_batch(request.clone()).await.unwrap().into_inner().results;
         let good = |result: &&Result| matches!(&result.outcome, Some(Outcome::Response(reply)) if reply.text.ends_with("1006"));
         assert_eq!(results.iter().filter(good).count(), rows);
-    }
+    })
+    .await;
 }
 
 pub async fn hex_rows(address: &str, cells: usize, rows: usize, calls: usize) {
@@ -162,11 +170,11 @@ pub async fn hex_rows(address: &str, cells: usize, rows: usize, calls: usize) {
         data: CELL.repeat(rows * cells).into(),
         ..Default::default()
     };
-    let mut client = connect(address).await;
-    for _ in 0..calls {
+    in_flight(address, calls, async |mut client| {
         let data = client.encode_rows(request.clone()).await.unwrap().into_inner().data;
         assert!(data.len() == 4 * rows * cells && data.ends_with(b"1006"));
-    }
+    })
+    .await;
 }
 
 /// The 99th percentile, in seconds, of 500 small calls with a pause before each.

@@ -271,6 +271,23 @@ def test_dlpack(client, dtype, versioned):
     assert client.encode_rows(value) == client.encode_rows(array)
 
 
+class Lazy(Exported):
+    """Like torch's lazy zeros and fake tensors, it exports a null pointer."""
+
+    def __dlpack__(self, **options):
+        capsule = self._array.__dlpack__()
+        pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+        ctypes.c_void_p.from_address(address).value = None
+        return capsule
+
+
+def test_a_tensor_with_no_memory_is_refused_unless_it_is_empty(client):
+    with fails("UNSUPPORTED_INPUT", "no memory"):
+        client.encode(Lazy(ramp(2)))
+    assert client.encode_rows(Lazy(ramp(0, 2))) == []
+
+
 def test_a_tensor_on_another_device_is_refused(client):
     with fails("UNSUPPORTED_INPUT", "CPU"):
         client.encode(Exported(ramp(2), device=2))

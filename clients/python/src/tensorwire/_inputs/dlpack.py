@@ -41,7 +41,7 @@ class _Export:
 
     def __init__(self, value: Any) -> None:
         self._value = value
-        self.is_bfloat16 = False
+        self.is_bfloat16 = self.has_no_memory = False
 
     def __dlpack_device__(self) -> Any:
         return self._value.__dlpack_device__()
@@ -56,6 +56,7 @@ class _Export:
             tensor = _Versioned.from_address(address).tensor
         else:
             return capsule
+        self.has_no_memory = not tensor.data
         if (tensor.code, tensor.bits) == (_BFLOAT, 16):
             tensor.code, self.is_bfloat16 = _UNSIGNED, True
         return capsule
@@ -79,6 +80,9 @@ def array_of(value: Any) -> NDArray[Any]:
             raise
         # Some libraries copy from their device here, and the others say what to do.
         array = np.asanyarray(value)
+    # numpy would give it fresh memory, with whatever was there before.
+    if export.has_no_memory and array.size:
+        raise unsupported("the tensor is lazy or fake, and has no memory; pass one with its values")
     if export.is_bfloat16:
         array = array.view(BFLOAT16)
     return array

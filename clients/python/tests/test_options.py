@@ -93,3 +93,10 @@ def test_parsed_json_is_no_other_format(client):
         client.decode([1, 2], "tensor(x[2])", format="hex")
     with fails("UNSUPPORTED_INPUT", "parsed JSON"):
         client.decode({"values": np.ones(2)}, "tensor(x[2])")
+
+
+def test_the_sign_of_a_zero_scale_is_not_taken_from_an_earlier_call(client):
+    ones, type = np.ones((2, 1), np.float32), "tensor<float>(x[1])"
+    for scale, cell in (0.0, "00000000"), (-0.0, "80000000"), (0.0, "00000000"):
+        assert client.encode(ones[0], type, format="hex", scale=scale) == cell
+        assert client.encode_rows(ones, type, format="hex", scale=scale) == [cell, cell]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._errors import unsupported
+from .v1 import codec_pb2 as pb
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 
@@ -20,6 +21,10 @@ DTYPES: dict[str, np.dtype[Any]] = {
     )
 }
 """By name, which is also the codec's name for each."""
+
+BY_NUMBER = {
+    pb.ElementType.Value(f"ELEMENT_TYPE_{name.upper()}"): dtype for name, dtype in DTYPES.items()
+}
 
 # numpy takes microseconds to work out a dtype's name.
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}

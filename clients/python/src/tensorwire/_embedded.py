@@ -87,5 +87,6 @@ def _is_plain(array: Any, format: Format, options: Options) -> bool:
         and _elements.is_packed(array)
         and format != "object"
         and all(isinstance(value, str | int | float | None) for value in options.values())
+        # 0.0 and -0.0 are one key.
         and options.get("scale") != 0
     )

@@ -42,20 +42,12 @@ def binding() -> Any:
     return tensorwire_embedded
 
 
+@lru_cache(maxsize=64)
 def compiled(
     settings: Settings, element_type: str | None = None, shape: tuple[int, ...] = ()
 ) -> "Compiled":
-    # 0.0 and -0.0 are one key to a cache, and give cells of different signs.
-    make = _compile if settings.conversion.scale == 0 else _known
-    return make(settings, element_type, shape)
-
-
-def _compile(settings: Settings, element_type: str | None, shape: tuple[int, ...]) -> "Compiled":
     plan: Compiled = binding().Compiled(settings, element_type, shape)
     return plan
-
-
-_known = lru_cache(maxsize=64)(_compile)
 
 
 class Local:

@@ -12,10 +12,20 @@ from ._results import Inspection, TensorHeader
 from ._retries import Attempts
 from ._settings import Settings
 from ._steps import Call, Finish, Plan, Start, Stream, Unary
-from ._streams import CHUNK_BYTES, Download, EncodeUpload, MemorySource, Source, Upload
+from ._streams import (
+    CHUNK_BYTES,
+    Download,
+    ElementDownload,
+    EncodeUpload,
+    MemorySource,
+    Source,
+    Upload,
+)
 from ._work import MESSAGE_BYTES, UNARY_BYTES, Array, Item, RawArray, Rows
 
 T = TypeVar("T")
+Receiver = Callable[[], Download]
+"""Makes what takes the replies of one attempt."""
 
 
 class Remote:
@@ -28,7 +38,7 @@ class Remote:
     def one(self, item: Item) -> Plan[Any]:
         settings = item.settings
         if item.size <= UNARY_BYTES:
-            unary = Unary(self._call, settings.method, _requests.one(item).SerializeToString())
+            unary = Unary(self._call, settings.method, _requests.one(item))
             try:
                 return (yield from self._answered(unary, unary, partial(_replies.one, settings)))
             except TensorwireError as error:
@@ -38,7 +48,10 @@ class Remote:
             source = MemorySource(partial(_elements.to_chunks, item.elements, CHUNK_BYTES))
             download = yield from self._encode(RawArray.of(item), source)
         else:
-            download = yield from self._read(settings, MemorySource.of(item.data))
+            gather = (
+                partial(ElementDownload, item.size) if settings.method == "Decode" else Download
+            )
+            download = yield from self._read(settings, MemorySource.of(item.data), gather)
         return _replies.downloaded(settings, download)
 
     def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
@@ -50,11 +63,11 @@ class Remote:
         return self._start(f"{settings.method}Batch", request, partial(_replies.batch, settings))
 
     def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]:
-        download = yield from self._encode(array, source, write)
+        download = yield from self._encode(array, source, partial(Download, write))
         return str(download.first.type)
 
     def decode_stream(self, settings: Settings, source: Source, write: Write) -> Plan[TensorHeader]:
-        download = yield from self._read(settings, source, write)
+        download = yield from self._read(settings, source, partial(Download, write))
         return _replies.header(download.first.header, download.labels)
 
     def inspect(self, settings: Settings, source: Source) -> Plan[Inspection]:
@@ -74,23 +87,23 @@ class Remote:
         return read(outcome)
 
     def _encode(
-        self, array: RawArray, source: Source, write: Write | None = None
+        self, array: RawArray, source: Source, receiver: Receiver = Download
     ) -> Plan[Download]:
         upload = partial(EncodeUpload, _requests.encode_header(array), array)
-        return self._stream("EncodeStream", source, upload, write)
+        return self._stream("EncodeStream", source, upload, receiver)
 
     def _read(
-        self, settings: Settings, source: Source, write: Write | None = None
+        self, settings: Settings, source: Source, receiver: Receiver = Download
     ) -> Plan[Download]:
         method = "Inspect" if settings.method == "Inspect" else f"{settings.method}Stream"
-        return self._stream(method, source, partial(Upload, _requests.first(settings)), write)
+        return self._stream(method, source, partial(Upload, _requests.first(settings)), receiver)
 
     def _stream(
-        self, method: str, source: Source, upload: Callable[[], Upload], write: Write | None
+        self, method: str, source: Source, upload: Callable[[], Upload], receiver: Receiver
     ) -> Plan[Download]:
         attempts = Attempts(self._retry, self._call.deadline)
         while True:
-            download = Download(write)
+            download = receiver()
             error = yield Stream(self._call, method, source, upload(), download)
             if error is None:
                 return download

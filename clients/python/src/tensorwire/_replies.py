@@ -9,15 +9,11 @@ from ._errors import from_item
 from ._options import CellType
 from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
 from ._settings import Settings
-from ._streams import Download
+from ._streams import Download, ElementDownload
 from ._work import split, split_text
 from .v1 import codec_pb2 as pb
 
 _CELL_TYPES = {pb.CellType.Value(f"CELL_TYPE_{name.upper()}"): name for name in get_args(CellType)}
-_DTYPES = {
-    pb.ElementType.Value(f"ELEMENT_TYPE_{name.upper()}"): dtype
-    for name, dtype in _elements.DTYPES.items()
-}
 
 
 def one(settings: Settings, data: bytes) -> Any:
@@ -41,11 +37,9 @@ def _result(settings: Settings, reply: Any) -> Any:
 
 
 def downloaded(settings: Settings, download: Download) -> Any:
-    if settings.method == "Decode":
+    if isinstance(download, ElementDownload):
         described = header(download.first.header, download.labels)
-        return tensor_of(
-            described, array_of(described, download.buffer.getbuffer()), download.labels
-        )
+        return tensor_of(described, array_of(described, download.elements), download.labels)
     # Text is decoded whole, since a chunk may end inside a character.
     encoded = download.buffer.getvalue()
     return encoded if settings.output == "binary" else encoded.decode()
@@ -74,7 +68,7 @@ def rows(settings: Settings, count: int, data: bytes) -> RowResults:
 def header(reply: pb.DecodeResponse, labels: Sequence[str], *leading: int) -> TensorHeader:
     return TensorHeader(
         shape=(*leading, *reply.tensor.shape),
-        dtype=_DTYPES[reply.tensor.element_type],
+        dtype=_elements.BY_NUMBER[reply.tensor.element_type],
         type=reply.type,
         indexed_dimensions=tuple(reply.tensor.indexed_dimensions),
         mapped_dimensions=tuple(reply.tensor.mapped_dimensions),

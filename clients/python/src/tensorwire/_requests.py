@@ -11,7 +11,18 @@ from ._work import Array, ArrayRows, Item, RawArray, Rows, Texts
 from .v1 import codec_pb2 as pb
 
 
-def one(item: Item) -> Any:
+def one(item: Item) -> bytes:
+    """Serialized."""
+    if not isinstance(item, Array) or item.labels:
+        return bytes(_message(item).SerializeToString())
+    elements = item.elements
+    # A field that comes twice is merged, so the header's tensor gets this data.
+    data = _wire.with_fields(pb.Tensor, data=_elements.to_bytes(elements))
+    header = _serialized_header(item.settings, elements.shape, _elements.name_of(elements.dtype))
+    return header + _wire.with_fields(pb.EncodeRequest, tensor=data)
+
+
+def _message(item: Item) -> Any:
     if isinstance(item, Array):
         encode = encode_header(RawArray.of(item))
         encode.tensor.data = bytes(_elements.to_bytes(item.elements))
@@ -27,17 +38,19 @@ def one(item: Item) -> Any:
 
 def batch(items: Sequence[Item]) -> Any:
     kind = pb.EncodeBatchRequest if isinstance(items[0], Array) else pb.DecodeBatchRequest
-    return kind(requests=map(one, items))
+    return kind(requests=map(_message, items))
 
 
 def rows(given: Rows) -> bytes:
     """Serialized."""
     if not isinstance(given, ArrayRows):
         kind, lengths = pb.DecodeRowsRequest, _wire.packed(given.lengths)
-        start = _wire.with_fields(kind, header=_rows_header(given.settings), lengths=lengths)
+        start = _wire.with_fields(kind, header=_serialized_header(given.settings), lengths=lengths)
         return _wire.with_joined(kind, start, "data", given.items, int(given.lengths.sum()))
     elements = given.elements
-    header = _rows_header(given.settings, elements.shape[1:], _elements.name_of(elements.dtype))
+    header = _serialized_header(
+        given.settings, elements.shape[1:], _elements.name_of(elements.dtype)
+    )
     fields: dict[str, bytes | memoryview] = {"header": header, "data": _elements.to_bytes(elements)}
     if given.block_counts is not None:
         fields["block_counts"] = _wire.packed(given.block_counts)
@@ -50,7 +63,9 @@ def rows(given: Rows) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def _rows_header(settings: Settings, shape: tuple[int, ...] = (), element_type: str = "") -> bytes:
+def _serialized_header(
+    settings: Settings, shape: tuple[int, ...] = (), element_type: str = ""
+) -> bytes:
     if settings.method == "Encode":
         return encode_header(RawArray(settings, shape, element_type, ())).SerializeToString()
     return bytes(_header(settings).SerializeToString())

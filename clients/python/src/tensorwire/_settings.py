@@ -1,5 +1,6 @@
 """A call's arguments, checked and gathered in one hashable value."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -40,6 +41,8 @@ class Conversion(NamedTuple):
     truncate: bool
     normalize: Normalize | None
     drop_zeros: bool
+    scale_sign: float
+    """For caches, to which 0.0 and -0.0 would be one key. They give cells of different signs."""
 
 
 class Settings(NamedTuple):
@@ -90,10 +93,29 @@ def settings_of(
     options: Mapping[str, Any],
     to_format: Format | None = None,
 ) -> Settings:
-    if unknown := options.keys() - _KNOWN[method]:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if not isinstance(type, str | None):
         raise TypeError(f'type must be a str such as "tensor<float>(x[4])", not {type!r}')
+    if options or not isinstance(format, str | None) or not isinstance(to_format, str | None):
+        return _checked(method, type, format, to_format, options)
+    return _plain(method, type, format, to_format)
+
+
+@lru_cache(maxsize=256)
+def _plain(
+    method: Method, type: str | None, format: Format | None, to_format: Format | None
+) -> Settings:
+    return _checked(method, type, format, to_format, {})
+
+
+def _checked(
+    method: Method,
+    type: str | None,
+    format: Format | None,
+    to_format: Format | None,
+    options: Mapping[str, Any],
+) -> Settings:
+    if unknown := options.keys() - _KNOWN[method]:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     option = options.get
     scale, dtype = option("scale"), option("dtype")
     if isinstance(scale, str | bytes):
@@ -107,6 +129,7 @@ def settings_of(
         truncate=_flag(options, "truncate"),
         normalize=_choice("normalize", option("normalize"), Normalize),
         drop_zeros=_flag(options, "drop_zeros"),
+        scale_sign=1 if scale is None else math.copysign(1, scale),
     )
     return Settings(
         method=method,

@@ -10,6 +10,7 @@ from functools import partial
 from inspect import isawaitable
 from typing import Any, Protocol
 
+import numpy as np
 from google.protobuf.message import Message
 
 from . import _elements
@@ -25,6 +26,8 @@ _HELD_BYTES = 1024 * 1024
 _READ_GRACE_SECONDS = 1.0
 # A server refuses a stream within its window, so this much of a reader is enough to try again.
 _KEPT_BYTES = 4 * 1024 * 1024
+# From an int8 cell to a float64.
+_GREATEST_GROWTH = 8
 
 Settle = Callable[[Any], Any]
 """Given what a reader or writer returned, waits for it if it is an awaitable."""
@@ -232,7 +235,7 @@ def _label_messages(labels: Sequence[str]) -> Iterator[Message]:
 class Download:
     """Takes one attempt's replies. Their chunks go to `write`, or else into `buffer`."""
 
-    def __init__(self, write: Callable[[bytes], Any] | None) -> None:
+    def __init__(self, write: Callable[[bytes], Any] | None = None) -> None:
         self.first: Any = None
         self.labels: list[str] = []
         self.buffer = io.BytesIO()
@@ -244,7 +247,9 @@ class Download:
         if self.first is None:
             self.first = reply
         self.labels.extend(getattr(reply, "labels", ()))
-        chunk = getattr(reply, "chunk", b"")
+        return self._keep(getattr(reply, "chunk", b""))
+
+    def _keep(self, chunk: bytes) -> Any:
         if self.written and self._write is not None:
             return self._write(chunk) if chunk else None
         self.buffer.write(chunk)
@@ -256,3 +261,29 @@ class Download:
             return None
         self.written = True
         return self._write(self.buffer.getvalue())
+
+
+class ElementDownload(Download):
+    """Gathers decoded elements in numpy's memory, which has large pages and so fills faster."""
+
+    def __init__(self, input_bytes: int) -> None:
+        super().__init__()
+        # The shape is the input's own claim, so only so much is allocated before it arrives.
+        self._trusted = _GREATEST_GROWTH * input_bytes
+        self._room = np.empty(0, np.uint8).data
+        self._filled = 0
+
+    @property
+    def elements(self) -> memoryview:
+        return self._room[: self._filled]
+
+    def _keep(self, chunk: bytes) -> None:
+        end = self._filled + len(chunk)
+        if end > len(self._room):
+            tensor = self.first.header.tensor
+            claimed = math.prod(tensor.shape) * _elements.BY_NUMBER[tensor.element_type].itemsize
+            room = np.empty(max(end, min(claimed, max(2 * end, self._trusted))), np.uint8).data
+            room[: self._filled] = self.elements
+            self._room = room
+        self._room[self._filled : end] = chunk
+        self._filled = end

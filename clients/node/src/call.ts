@@ -62,13 +62,6 @@ export class Call {
     const call = new Call(connection, purpose, options);
     const cancel = () => call.#abort.abort(signal?.reason);
     signal?.addEventListener("abort", cancel);
-    // Each RPC has the same deadline, but cannot end a wait for the destination.
-    const expire = () =>
-      call.#abort.abort(
-        new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", "Deadline exceeded"),
-      );
-    const timer =
-      call.#deadline === Infinity ? undefined : setTimeout(expire, call.#deadline - Date.now());
     try {
       return await work(call);
     } catch (error) {
@@ -76,7 +69,6 @@ export class Call {
       call.#abort.abort(error);
       throw error;
     } finally {
-      clearTimeout(timer);
       signal?.removeEventListener("abort", cancel);
     }
   }
@@ -153,6 +145,13 @@ export class Call {
     const unwatch = watch(destination, { readable: false }, (error) => {
       if (error) this.#abort.abort(error);
     });
+    // Each RPC has the same deadline, but cannot end a wait for the destination.
+    const expire = () =>
+      this.#abort.abort(
+        new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", "Deadline exceeded"),
+      );
+    const timer =
+      this.#deadline === Infinity ? undefined : setTimeout(expire, this.#deadline - Date.now());
     const flush = async () => {
       this.#written = true;
       for (const chunk of this.#held.splice(0)) {
@@ -175,6 +174,7 @@ export class Call {
       }
       return result;
     } finally {
+      clearTimeout(timer);
       // A stream that has failed may be yet to emit its error, which the caller now has.
       if (!destination.errored) unwatch();
     }

@@ -52,6 +52,15 @@ impl CorpusArgs {
             others().any(|other| is_same(&output, other)),
             "--output names a file that another flag names too",
         )?;
+        // What the output leaves out would be gone, and a pattern may match the last run's output.
+        if let Some(input) =
+            inputs.iter().find(|input| others().chain([&output]).any(|path| is_same(path, input)))
+        {
+            return Err(Failure::Usage(format!(
+                "{} is an input, so no flag may name it too",
+                input.display()
+            )));
+        }
         refuse(
             output.as_os_str() == "-" && rejects.as_ref() == Some(&output),
             "--rejects and --output cannot both be standard output",

@@ -1,16 +1,17 @@
 //! `tensorwire feed`.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::TypedValueParser;
 use clap::{ValueEnum, ValueHint};
 
 use super::corpus::CorpusArgs;
-use super::failure::Result;
+use super::failure::{Result, refuse};
 use super::flags;
 use crate::codec::Conversion;
 use crate::documents::feed::{self, Fill, Settings};
+use crate::files::FileFormat;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,6 +69,10 @@ enum Form {
 }
 
 pub fn run(args: Args) -> Result {
+    refuse(
+        is_named_as_table(&args.output),
+        "--output is named as a table or an array, but a feed is JSON Lines; name it .jsonl, or use extract",
+    )?;
     let settings = Settings {
         from_schema: args.from_schema,
         fills: args.fills,
@@ -81,6 +86,14 @@ pub fn run(args: Args) -> Result {
     };
     let others = [&settings.from_schema, &settings.ids];
     args.corpus.run(args.output, &others, "document", |corpus| feed::run(corpus, &settings))
+}
+
+fn is_named_as_table(path: &Path) -> bool {
+    let is_arrow = |extension: &OsStr| {
+        ["parquet", "arrow", "feather"].iter().any(|own| extension.eq_ignore_ascii_case(own))
+    };
+    let is_array = |format| !matches!(format, FileFormat::Json | FileFormat::Text);
+    path.extension().is_some_and(is_arrow) || FileFormat::of_path(path).is_some_and(is_array)
 }
 
 /// `NAME` alone stands for `NAME=NAME`.

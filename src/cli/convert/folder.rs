@@ -30,11 +30,10 @@ pub fn convert(
         .map_err(|error| Failure::Fatal(format!("cannot make the folder {}: {error}", folder.display())))?;
 
     let mut failed = Vec::new();
-    let sources: Vec<_> = bundle.paths().iter().filter_map(|path| path.canonicalize().ok()).collect();
     for &number in &chosen {
         let (name, stem) = (bundle.entries[number].name.clone(), &stems[number]);
         let path = folder.join(format!("{stem}.{}", to.extension()));
-        let outcome = if path.canonicalize().is_ok_and(|path| sources.contains(&path)) {
+        let outcome = if bundle.is_read_from(&path) {
             Err(Failure::Tensor(format!(
                 "tensor {} would replace the input; choose another folder",
                 quoted(&name)

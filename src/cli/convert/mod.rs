@@ -76,6 +76,10 @@ pub fn run(args: &Args) -> Result {
             && matches!(to, FileFormat::Hex | FileFormat::JsonHex),
         "Vespa would load hex in an .lz4 constant as zeros; use --to json",
     )?;
+    refuse(
+        args.would_lose_tensors(from)?,
+        "the output would replace the input, whose other tensors would be lost; choose another name",
+    )?;
 
     let input = Input::open(&args.input)?;
     let mut output = Output::open(&args.output)?;
@@ -93,6 +97,19 @@ pub fn run(args: &Args) -> Result {
 }
 
 impl Args {
+    fn would_lose_tensors(&self, from: FileFormat) -> Result<bool> {
+        let is_file = |path: &PathBuf| path.as_os_str() != "-" && path.is_file();
+        if !(from.has_names()
+            && self.options.tensor.is_some()
+            && is_file(&self.input)
+            && is_file(&self.output))
+        {
+            return Ok(false);
+        }
+        let bundle = Bundle::open(Input::open(&self.input)?, from, self.options.tensor.as_deref())?;
+        Ok(bundle.entries.len() > 1 && bundle.is_read_from(&self.output))
+    }
+
     fn wants_folder(&self, from: FileFormat) -> bool {
         let (path, text) = (&self.output, self.output.as_os_str());
         let all_tensors = from.has_names() && self.options.tensor.is_none();

@@ -68,8 +68,10 @@ impl Bundle {
         format!("{file}: tensor {}", quoted(name))
     }
 
-    pub fn paths(&self) -> &[PathBuf] {
-        &self.paths
+    /// Whether `path` leads to this file, or to one of its shards.
+    pub fn is_read_from(&self, path: &Path) -> bool {
+        let Ok(path) = path.canonicalize() else { return false };
+        self.paths.iter().any(|own| own.canonicalize().is_ok_and(|own| own == path))
     }
 
     pub fn input(&mut self) -> &mut Input {

@@ -93,6 +93,21 @@ fn a_link_in_the_folder_is_replaced_and_the_input_is_not() {
 }
 
 #[test]
+fn one_tensor_does_not_replace_a_file_that_has_others() {
+    let file = safetensors(&[("m", "I8", &[1], &[1]), ("n", "I8", &[1], &[2])]);
+    let sandbox = Sandbox::with("m.safetensors", &file);
+    sandbox
+        .run("convert m.safetensors ./m.safetensors --tensor n")
+        .fails(2, &["other tensors would be lost"]);
+    assert_eq!(sandbox.read("m.safetensors"), file);
+
+    for input in ["m", "m", "n"] {
+        sandbox.run(&format!("convert {input}.safetensors n.safetensors --tensor n")).bytes();
+    }
+    assert_eq!(sandbox.run("convert n.safetensors - --to hex").bytes(), b"02\n");
+}
+
+#[test]
 fn tensors_that_cannot_be_stored_are_named_and_the_others_are_written() {
     let file = safetensors(&[
         ("empty", "F32", &[0, 4], &[]),

@@ -142,14 +142,20 @@ fn flags_that_cannot_work_are_usage_errors() {
         ("--type v", "NAME=TYPE"),
         ("--type v=vector", "not a type"),
         ("--namespace a:b", "colon"),
-        ("--ids in", "--ids is for a matrix"),
+        ("--ids /dev/null", "--ids is for a matrix"),
         ("--rejects in", "one of its own"),
         ("--rejects out --output ./out", "one of its own"),
         ("--rejects -", "cannot both be"),
         ("--output doc.sd", "another flag names"),
+        ("--output ./in", "in is an input"),
+        ("--output out.Parquet", "JSON Lines"),
+        ("--output out.npy.gz", "JSON Lines"),
     ];
     for (flags, cause) in cases {
         sandbox.run(&format!("feed in --schema doc.sd {flags}")).fails(2, &[cause]);
+    }
+    for flags in ["--to parquet --output in", "--field v --output v.npy --ids in"] {
+        sandbox.run(&format!("extract in {flags}")).fails(2, &["in is an input"]);
     }
     sandbox.run("feed in").fails(2, &["--schema or --document-type"]);
     sandbox.run("feed in --schema doc.sd --field v=typo --output out").fails(1, &[r#"has no column "typo""#]);

@@ -40,8 +40,10 @@ pub fn check_reader(format: Format, ty: Option<&str>, input: &[u8]) {
             // Which limit is met first depends on what has to be held.
             let is_limit =
                 |error: &Error| matches!(error.reason(), Reason::MemoryLimit | Reason::OutputTooLarge);
+            // A whole blob's length is checked before room is made for it, and so before a second fault is met.
+            let is_short = whole.to_string().contains("needs at least");
             assert!(
-                whole.reason() == pieces.reason() || is_limit(whole) || is_limit(&pieces),
+                whole.reason() == pieces.reason() || is_limit(whole) || is_limit(&pieces) || is_short,
                 "{whole}, but {pieces}"
             );
         }

@@ -140,7 +140,7 @@ export class Client {
     return this.#pipe("encodeStream", source, destination, options, (call, write) => {
       const layout = checkedLayout(options);
       const settings = messages.encodeSettings(options, options.format);
-      const header = messages.encodeHeader(settings, layout, options.type);
+      const header = messages.encodeRequest(settings, layout, options.type);
       return streams.encodeStream(call, source, header, layout, streams.writingTo(write));
     });
   }

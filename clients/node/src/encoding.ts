@@ -20,14 +20,9 @@ export function encodeJob(
 ): ListJob<CheckedTensor, Written> {
   const { format = "binary" } = options;
   const settings = messages.encodeSettings(options, messages.writtenAs(format));
-  const headerOf = (tensor: CheckedTensor) => messages.encodeHeader(settings, tensor, tensor.type);
-  const requestOf = (tensor: CheckedTensor): wire.EncodeRequest => {
-    const header = headerOf(tensor);
-    return {
-      ...header,
-      tensor: { ...header.tensor, data: tensor.bytes, labels: [...tensor.labels] },
-    };
-  };
+  const headerOf = (tensor: CheckedTensor) => messages.encodeRequest(settings, tensor, tensor.type);
+  const requestOf = (tensor: CheckedTensor) =>
+    messages.encodeRequest(settings, tensor, tensor.type, tensor.bytes);
   const sender = new RowSender(service.EncodeRows);
   return {
     check: (input) => checkedTensor(input, options.type),

@@ -46,17 +46,23 @@ export function encodeSettings(options: api.EncodeOptions<api.OutputFormat>, for
   return { format: wireFormat(format), conversion: conversion(options), packBits };
 }
 
-/** The request without its elements and labels. */
-export function encodeHeader(
-  settings: wire.EncodeRequest,
+/** With no `data` it is a header, which has no labels either. */
+export function encodeRequest(
+  { format, conversion, packBits }: wire.EncodeRequest,
   layout: CheckedLayout,
   type: string | undefined,
+  data?: Uint8Array,
 ): wire.EncodeRequest {
   const cellType = CELL_TYPES.find((name) => name === type);
   return {
-    ...settings,
-    ...(cellType ? { cellType: wireCellType(cellType) } : { type }),
+    format,
+    conversion,
+    packBits,
+    cellType: cellType && wireCellType(cellType),
+    type: cellType ? undefined : type,
     tensor: {
+      data,
+      labels: data && [...layout.labels],
       shape: [...layout.shape],
       elementType: wireElementType(layout.elementType),
       indexedDimensions: [...layout.indexedDimensions],

@@ -44,7 +44,9 @@ export function checkedTensor(input: unknown, callType: string | undefined): Che
   const count = Math.ceil(bytes.length / ARRAYS[elementType].BYTES_PER_ELEMENT);
   // With no block to show the size of one, the shape of a mixed tensor is left to its type.
   shape ??= count === 0 && type?.includes("{") && type.includes("[") ? [] : [count];
-  const layout = checkedLayout({ ...fields, shape, elementType });
+  // Spreading `fields` would take longer than all the rest.
+  const { indexedDimensions, mappedDimensions, labels } = fields;
+  const layout = checkedLayout({ shape, elementType, indexedDimensions, mappedDimensions, labels });
   return tensorOf(layout, bytes, type);
 }
 

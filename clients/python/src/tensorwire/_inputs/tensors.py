@@ -24,6 +24,11 @@ Blocks = tuple[Any, list[str] | None]
 
 def tensor(value: Any, settings: Settings, given: Any) -> Array:
     """`given` is the option `labels`, or None."""
+    # The most common call, whose time goes mostly to looking for labels and masks that are not there.
+    is_plain = type(value) is np.ndarray and _elements.is_packed(value)
+    if is_plain and given is None and not settings.dimensions.mapped:
+        check_shape(value.shape)
+        return Array(settings, value)
     with reading():
         return _tensor(value, settings, given)
 

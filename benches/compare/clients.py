@@ -1,8 +1,10 @@
 """Each client beside bare stubs in its language, and its rows beside one large array."""
 
+import io
 import itertools
 import subprocess
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,12 +47,21 @@ def python(address: str) -> Iterator[Row]:
     array = np.random.default_rng(1).standard_normal(LARGE, np.float32)
     with Client(address) as client, grpc.insecure_channel(address) as channel:
         stub, first = CodecServiceStub(channel), pb.EncodeStreamRequest(header=header(LARGE))
-        seconds = seconds_each(
+        replies = partial(exchange, stub.EncodeStream, first, array.data.cast("B"))
+
+        def gathered() -> bytes:
+            buffer = io.BytesIO()
+            buffer.writelines(replies())
+            return buffer.getvalue()
+
+        # Which way is faster depends on the state of the allocator.
+        ours, *theirs = seconds_each(
             1,
             lambda: client.encode(array, first.header.type),
-            lambda: b"".join(exchange(stub.EncodeStream, first, array.data.cast("B"))),
+            lambda: b"".join(replies()),
+            gathered,
         )
-        yield row("Python", "large", "encode", LARGE, *seconds)
+        yield row("Python", "large", "encode", LARGE, ours, min(theirs))
 
         def bare_decode() -> Any:
             elements, end = np.empty(LARGE, np.float32), 0

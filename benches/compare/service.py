@@ -80,12 +80,12 @@ def streams(programs: Programs) -> Iterator[Row]:
         echo = [programs.worker, "tcp-echo", "127.0.0.1"]
         commands = tensorwire(programs), echo, python_peer("flight")
         ours, tcp, arrow = (stack.enter_context(serving(command)) for command in commands)
-        ahead = min((2, 3, 4, 8, 32), key=partial(load, programs, "tcp", tcp, 1024))
-        *own, raw, theirs = medians(
+        encoding, decoding, theirs, *echoes = medians(
             *(partial(load, programs, rpc, ours, 1024) for rpc in RPCS),
-            partial(load, programs, "tcp", tcp, 1024, ahead),
             partial(flight_echo, arrow),
+            *(partial(load, programs, "tcp", tcp, 1024, ahead) for ahead in (1, 2, 4, 8)),
         )
+        own, raw = [encoding, decoding], min(echoes)
         for rpc, seconds in zip(RPCS, own, strict=True):
             yield faster(f"1 GiB {rpc}, Rust client", seconds, "raw TCP echo", raw, 0.85)
             yield faster(f"1 GiB {rpc}, Rust client", seconds, "Arrow Flight echo", theirs, 3)

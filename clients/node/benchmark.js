@@ -12,7 +12,7 @@ const CHUNK = 256 * 1024;
 const SMALL_CALLS = 1000;
 const ROUNDS = 13;
 // The compiler needs a few rounds. A forced collection would throw its work away, so there is none.
-const WARM_UP = 7;
+const WARM_UP = 4;
 
 /** Prints the median seconds of both, from interleaved rounds after a warm-up. */
 async function compare(name, cells, ...works) {
@@ -20,7 +20,9 @@ async function compare(name, cells, ...works) {
   const results = [];
   for (let round = -WARM_UP; round < ROUNDS; round++) {
     for (const [n, work] of works.entries()) {
+      // So that it pays for its own garbage, and not for the other's.
       results[n] = undefined;
+      await work();
       const start = performance.now();
       results[n] = await work();
       if (round >= 0) seconds[n].push((performance.now() - start) / 1000);

@@ -39,7 +39,7 @@ export function decodeJob(options: api.DecodeOptions): ListJob<CheckedEncoded, C
     async rows(call, items) {
       const pieces = items.map((item) => item.data);
       const lengths = items.map((item) => item.size);
-      const header = headerOf(items[0] as CheckedEncoded);
+      const header = headerOf(items.at(0) as CheckedEncoded);
       return splitRows(
         call,
         await sender.send(call, { header, lengths }, pieces, lengths),

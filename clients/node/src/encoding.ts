@@ -1,9 +1,10 @@
 // The jobs that end in an encoded tensor.
 import { type CheckedEncoded, checkedEncoded, encodedBytes, encodedField } from "./encoded.js";
 import { badReply } from "./errors.js";
-import { batchOutcomes, type Job, type ListJob, rowOutcomes } from "./jobs.js";
+import { batchOutcomes, type Items, type Job, type ListJob, rowOutcomes } from "./jobs.js";
 import * as messages from "./messages.js";
 import { pack, RowSender, splitBytes, splitText } from "./packing.js";
+import { Slab } from "./slab.js";
 import { convertStream, encodeStream, type Receive } from "./streams.js";
 import { type CheckedTensor, checkedTensor, fillsShape, mappedCount, sameList } from "./tensors.js";
 import type * as api from "./types.js";
@@ -40,7 +41,7 @@ export function encodeJob(
     },
     async rows(call, tensors) {
       const request = rowsRequest(tensors, headerOf);
-      const pieces = tensors.map((tensor) => tensor.bytes);
+      const pieces = tensors instanceof Slab ? [tensors.bytes] : tensors.map(({ bytes }) => bytes);
       const sizes = pieces.map((piece) => piece.length);
       const reply = await sender.send(call, request, pieces, sizes);
       const rows = (format === "binary" ? splitBytes : splitText)(reply.data, reply.lengths);
@@ -132,13 +133,14 @@ function alike(a: CheckedTensor, b: CheckedTensor): boolean {
 
 /** The request without its elements. */
 function rowsRequest(
-  tensors: readonly CheckedTensor[],
+  tensors: Items<CheckedTensor>,
   headerOf: (tensor: CheckedTensor) => wire.EncodeRequest,
 ): wire.EncodeRowsRequest {
-  const first = tensors[0] as CheckedTensor;
+  const first = tensors.at(0) as CheckedTensor;
   const rowCount = tensors.length;
   if (mappedIn(first) === 0) return { rowCount, header: headerOf(first) };
-  const labels = tensors.flatMap((tensor) => tensor.labels);
+  const ofRows = tensors.map((tensor) => tensor.labels);
+  const labels = ofRows.flat();
   const labelLengths = labels.map((label) => Buffer.byteLength(label));
   return {
     rowCount,

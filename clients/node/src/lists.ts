@@ -8,7 +8,7 @@ import {
   TensorwireError,
   unsupported,
 } from "./errors.js";
-import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
+import { checkedBy, type Items, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
 import { Cutter, type Part } from "./parts.js";
 import { MESSAGES_IN_FLIGHT } from "./sizes.js";
 
@@ -49,44 +49,52 @@ export interface Taker<T> {
   refuse(error: TensorwireError, place: number): boolean;
 }
 
-/** Keeps a few messages in flight. It rejects at an error that is no item's fault. */
-export async function sendList<Item extends Sized, T>(
+/** It rejects at an error that is no item's fault. */
+export function sendList<Item extends Sized, T>(
   call: Call,
   job: ListJob<Item, T>,
   items: Iterable<Outcome<Item>>,
   taker: Taker<T>,
 ): Promise<void> {
-  const cutter = new Cutter(job);
-  const flights: Promise<Outcome<T>[]>[] = [];
   const places: number[] = [];
+  function* parts(): Generator<Part<Item>> {
+    const cutter = new Cutter(job);
+    let place = 0;
+    for (const item of items) {
+      if (item instanceof TensorwireError) {
+        if (!taker.refuse(item, place++)) break;
+      } else {
+        places.push(place++);
+        cutter.add(item);
+        if (cutter.ready.length > 0) yield* cutter.ready.splice(0);
+      }
+    }
+    cutter.end();
+    yield* cutter.ready;
+  }
+  return sendParts(call, job, parts(), (outcome, n) => taker.take(outcome, places[n] as number));
+}
+
+/** Keeps a few messages in flight, and gives each item's outcome in order, with its number. */
+export async function sendParts<Item extends Sized, T>(
+  call: Call,
+  job: ListJob<Item, T>,
+  parts: Iterable<Part<Item>>,
+  take: Taker<T>["take"],
+): Promise<void> {
+  const flights: Promise<Outcome<T>[]>[] = [];
   let taken = 0;
 
   async function landFirst(): Promise<void> {
-    const outcomes = (await flights.shift()) ?? [];
-    for (const outcome of outcomes) taker.take(outcome, places[taken++] as number);
+    for (const outcome of (await flights.shift()) ?? []) take(outcome, taken++);
   }
 
-  async function launch(): Promise<void> {
-    for (const part of cutter.ready.splice(0)) {
-      const flight = send(call, job, part);
-      // Its error is thrown when its turn comes, or not at all after an earlier one.
-      flight.catch(() => {});
-      if (flights.push(flight) === MESSAGES_IN_FLIGHT) await landFirst();
-    }
+  for (const part of parts) {
+    const flight = send(call, job, part);
+    // Its error is thrown when its turn comes, or not at all after an earlier one.
+    flight.catch(() => {});
+    if (flights.push(flight) === MESSAGES_IN_FLIGHT) await landFirst();
   }
-
-  let place = 0;
-  for (const item of items) {
-    if (item instanceof TensorwireError) {
-      if (!taker.refuse(item, place++)) break;
-    } else {
-      places.push(place++);
-      cutter.add(item);
-      if (cutter.ready.length > 0) await launch();
-    }
-  }
-  cutter.end();
-  await launch();
   while (flights.length > 0) await landFirst();
 }
 
@@ -95,10 +103,10 @@ async function send<Item extends Sized, T>(
   job: ListJob<Item, T>,
   { way, items }: Part<Item>,
 ): Promise<Outcome<T>[]> {
-  const resend = (way: Part<Item>["way"], items: Item[]) => send(call, job, { way, items });
+  const resend = (way: Part<Item>["way"], items: Items<Item>) => send(call, job, { way, items });
   let outcomes: Outcome<T>[];
   try {
-    if (way === "alone") return [await run(call, job, items[0] as Item)];
+    if (way === "alone") return [await run(call, job, items.at(0) as Item)];
     outcomes = await job[way](call, items);
   } catch (error) {
     if (!isAboutInput(error)) throw error;
@@ -118,7 +126,7 @@ async function send<Item extends Sized, T>(
   }
 
   async function redo(way: Part<Item>["way"], places: number[]): Promise<void> {
-    const again = places.map((place) => items[place] as Item);
+    const again = places.map((place) => items.at(place) as Item);
     const results = again.length > 0 ? await resend(way, again) : [];
     for (const [n, place] of places.entries()) outcomes[place] = results[n] as Outcome<T>;
   }

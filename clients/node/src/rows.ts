@@ -7,8 +7,9 @@ import { checkedEncoded } from "./encoded.js";
 import { encodeJob, type Written } from "./encoding.js";
 import { inRow, TensorwireError } from "./errors.js";
 import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
-import { checkedItems, sendList } from "./lists.js";
-import { hasData, mappedCount, unstack } from "./tensors.js";
+import { checkedItems, sendList, sendParts, type Taker } from "./lists.js";
+import { Slab } from "./slab.js";
+import { hasData, mappedCount } from "./tensors.js";
 import type * as api from "./types.js";
 
 export async function encodeRows(
@@ -17,10 +18,17 @@ export async function encodeRows(
   options: api.EncodeOptions<api.OutputFormat>,
 ) {
   const job = encodeJob(options);
-  const items = hasData(rows) ? unstack(checkedBy(job, rows)) : checkedItems(job, rows);
+  const items = hasData(rows) ? new Slab(checkedBy(job, rows)) : checkedItems(job, rows);
   const values: Written["value"][] = [];
-  const typeOf = (row: Written) => row.type;
-  await eachRow(call, job, items, typeOf, (row) => values.push(row.value));
+  const take = ofOneType<Written>(
+    (row) => row.type,
+    (row) => values.push(row.value),
+  );
+  if (items instanceof Slab && items.isEven && job.fitsRow(items.at(0))) {
+    await sendParts(call, job, items.parts(), take);
+  } else {
+    await eachRow(call, job, items, take);
+  }
   return values;
 }
 
@@ -33,7 +41,7 @@ export async function decodeRows(
   const tensors: AnyTensor[] = [];
   let stack: Stack | undefined;
   const typeOf = (row: Cells) => row.header.type;
-  await eachRow(call, job, checkedItems(job, rows), typeOf, (row) => {
+  const take = ofOneType(typeOf, (row) => {
     if (row.header.mappedDimensions.length > 0) {
       tensors.push(tensorOf(row, options));
     } else {
@@ -41,6 +49,7 @@ export async function decodeRows(
       stack.push(row.bytes);
     }
   });
+  await eachRow(call, job, checkedItems(job, rows), take);
   if (stack) return tensorOf(stack.cells(), options);
   if (tensors.length > 0 || mappedCount(options.type, []) > 0) return tensors;
   return tensorOf(new Stack(await headerForNoRows(call, job, options), 0).cells(), options);
@@ -63,25 +72,29 @@ async function eachRow<Item extends Sized, T>(
   call: Call,
   job: ListJob<Item, T>,
   items: Iterable<Outcome<Item>>,
-  typeOf: (row: T) => string,
-  take: (row: T) => void,
+  take: Taker<T>["take"],
 ): Promise<void> {
   // A row that cannot be sent is the first bad one only if all before it turn out good.
   let unsent: TensorwireError | undefined;
-  let firstType: string | undefined;
   await sendList(call, job, items, {
-    take(row, place) {
-      if (row instanceof TensorwireError) throw inRow(row, place);
-      firstType ??= typeOf(row);
-      if (typeOf(row) !== firstType) throw inRow(unlikeFirst(typeOf(row), firstType), place);
-      take(row);
-    },
+    take,
     refuse(error, place) {
       unsent = inRow(error, place);
       return false;
     },
   });
   if (unsent) throw unsent;
+}
+
+/** Throws at the first row that has failed, or is of another type than row 0. */
+function ofOneType<T>(typeOf: (row: T) => string, take: (row: T) => void): Taker<T>["take"] {
+  let firstType: string | undefined;
+  return (row, place) => {
+    if (row instanceof TensorwireError) throw inRow(row, place);
+    firstType ??= typeOf(row);
+    if (typeOf(row) !== firstType) throw inRow(unlikeFirst(typeOf(row), firstType), place);
+    take(row);
+  };
 }
 
 function unlikeFirst(type: string, firstType: string): TensorwireError {

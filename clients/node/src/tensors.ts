@@ -50,7 +50,7 @@ export function checkedTensor(input: unknown, callType: string | undefined): Che
   return tensorOf(layout, bytes, type);
 }
 
-function tensorOf(layout: CheckedLayout, bytes: Uint8Array, type?: string): CheckedTensor {
+export function tensorOf(layout: CheckedLayout, bytes: Uint8Array, type?: string): CheckedTensor {
   const { shape, elementType, indexedDimensions, mappedDimensions, labels } = layout;
   const size = labels.reduce((sum, label) => sum + Buffer.byteLength(label), bytes.length);
   return { shape, elementType, indexedDimensions, mappedDimensions, labels, bytes, type, size };
@@ -117,26 +117,6 @@ function texts(field: string, given: unknown): readonly string[] {
     if (text === undefined) throw unsupported(`${field}[${i}] is not ${LABEL_RULE}`);
     return text;
   });
-}
-
-/** Makes a row of each step along axis 0. The rows share the tensor's memory. */
-export function* unstack(stacked: CheckedTensor): Generator<CheckedTensor> {
-  const { bytes, labels, type } = stacked;
-  const [count, ...shape] = stacked.shape;
-  if (count === undefined || !fillsShape(stacked)) {
-    const problem = `${bytes.length} bytes of ${stacked.elementType} do not fill the shape`;
-    throw unsupported(`${problem} [${stacked.shape}], whose axis 0 must count the rows`);
-  }
-  if (labels.length > 0 && labels.length % count !== 0) {
-    throw unsupported(`${labels.length} labels cannot be shared equally among ${count} rows`);
-  }
-  const [rowBytes, rowLabels] = [bytes.length / count, labels.length / count];
-  const { buffer, byteOffset } = bytes;
-  const layout = { ...stacked, shape };
-  for (let i = 0; i < count; i++) {
-    if (rowLabels > 0) layout.labels = labels.slice(i * rowLabels, (i + 1) * rowLabels);
-    yield tensorOf(layout, new Uint8Array(buffer, byteOffset + i * rowBytes, rowBytes), type);
-  }
 }
 
 export function fillsShape({ bytes, shape, elementType }: CheckedTensor): boolean {

@@ -107,6 +107,34 @@ test("the first bad row is named", async () => {
   await failsAt(client.encodeRows(good, { type: "tensor(x[64" }), 0, "INVALID_TYPE");
 });
 
+test("a matrix ends as the list of its rows does", async (t) => {
+  const { client, rpcs } = await counting(t);
+  const [count, cells] = [9001, 64];
+  const data = new Float32Array(1 + count * cells).map((_, i) => (i % 97) + 1 / 3).subarray(1);
+  data[8000 * cells + 5] = 300;
+  const list = Array.from({ length: count }, (_, n) => data.subarray(n * cells, (n + 1) * cells));
+  const outcome = (rows, options) =>
+    client.encodeRows(rows, options).catch(({ row, reason, message }) => [row, reason, message]);
+  for (const options of [
+    { type: "tensor(x[64])", format: "json" },
+    { type: "tensor<float>(k{})", format: "literal" },
+    { type: "tensor<int8>(x[64])", rounding: "nearest_even" },
+    { type: "tensor(x[63])" },
+    { type: "tensor(x[64" },
+  ]) {
+    const expected = await outcome(list, options);
+    const calls = rpcs.splice(0).sort();
+    assert.deepEqual(await outcome({ data, shape: [count, cells] }, options), expected);
+    if (expected.length === count) assert.deepEqual(rpcs.splice(0).sort(), calls);
+  }
+  const int8 = { type: "int8", rounding: "nearest_even" };
+  await failsAt(
+    client.encodeRows({ data, shape: [count, cells] }, int8),
+    8000,
+    "VALUE_OUT_OF_RANGE",
+  );
+});
+
 test("rows must have one type", async () => {
   // A message takes 8,192 rows, so the type changes inside one, and between two.
   for (const change of [1, 8191, 8192, 8193]) {

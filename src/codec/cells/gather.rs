@@ -11,6 +11,8 @@ const BAND: usize = 32 << 10;
 const READ: usize = 256;
 /// The band for that may have this many bytes, or this share of the array if that is more.
 const WIDE_BAND: (u64, u64) = (2 << 20, 11);
+/// Short rows get a taller band for longer reads, within that share and this many bytes.
+const TALL_BAND: u64 = 1 << 20;
 /// Rows whose length is a multiple of the first would evict each other from the cache, and so they
 /// get a gap of the second.
 const GAP: (usize, usize) = (1 << 10, LINE);
@@ -89,7 +91,8 @@ impl Gather {
             .filter(|&axis| axes[axis].len > 1 && step(axis) < step(last) && rows_in(wide, axis) > 1)
             .min_by_key(|&axis| step(axis));
         let row_axis = across.unwrap_or(last - 1);
-        let least_rows = across.map_or(0, |axis| match rows_in(wide, axis).min((READ / size) as u64) {
+        let wanted = |axis: usize| rows_in(TALL_BAND.min(span / WIDE_BAND.1), axis).max((READ / size) as u64);
+        let least_rows = across.map_or(0, |axis| match rows_in(wide, axis).min(wanted(axis)) {
             rows if rows > (LINE / size) as u64 => rows - rows % (LINE / size) as u64,
             rows => rows,
         });

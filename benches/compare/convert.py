@@ -18,7 +18,10 @@ COLUMNS = 384
 # About, for a float.
 BYTES = {"npy": 4, "safetensors": 4, "tbf": 4, "hex": 8, "json": 12, "csv": 12}
 ARRAYS = {"npy", "safetensors", "csv"}
-SIZES = {"1 MiB": (1 << 20, 3), "1 GiB": (1 << 30, 1)}
+SIZES = {"1 MiB": 1 << 20, "1 GiB": 1 << 30}
+ROUNDS = 3
+# A script that takes longer than this gets one round.
+SLOW_SECONDS = 2
 
 
 def seconds(command: list[str], source: Path, target: Path) -> float:
@@ -29,7 +32,9 @@ def seconds(command: list[str], source: Path, target: Path) -> float:
     return time.perf_counter() - start
 
 
-def pair(programs: Programs, source: Path, rows: int, to: str, rounds: int) -> tuple[float, float]:
+def pair(
+    programs: Programs, source: Path, rows: int, to: str, is_small: bool
+) -> tuple[float, float]:
     ours, theirs = source.with_name(f"ours.{to}"), source.with_name(f"theirs.{to}")
     command = [programs.tensorwire, "convert", str(source), str(ours)]
     if {source.suffix[1:], to} <= ARRAYS:
@@ -37,8 +42,10 @@ def pair(programs: Programs, source: Path, rows: int, to: str, rounds: int) -> t
     else:
         command += ["--type", f"tensor<float>(x[{rows}],y[{COLUMNS}])"]
     peer = [sys.executable, "-P", script.__file__, str(source), str(theirs), str(COLUMNS)]
-    times = [(seconds(command, source, ours), seconds(peer, source, theirs)) for _ in range(rounds)]
-    if rounds > 1:
+    times: list[tuple[float, float]] = []
+    while len(times) < ROUNDS and not (times and times[0][1] > SLOW_SECONDS):
+        times.append((seconds(command, source, ours), seconds(peer, source, theirs)))
+    if is_small:
         assert np.array_equal(script.read(ours, COLUMNS), script.read(theirs, COLUMNS)), command
     elif to == "tbf":
         assert filecmp.cmp(ours, theirs, shallow=False), command
@@ -51,7 +58,7 @@ def pair(programs: Programs, source: Path, rows: int, to: str, rounds: int) -> t
 def beside_numpy(programs: Programs) -> Iterator[Row]:
     """The size is that of the larger file. Each format gets the row of its worst target."""
     part = np.random.default_rng(1).standard_normal((10_000, COLUMNS), np.float32) / 20
-    for name, (size, rounds) in SIZES.items():
+    for name, size in SIZES.items():
         for format, width in BYTES.items():
             with tempfile.TemporaryDirectory() as folder:
                 times = {}
@@ -60,7 +67,7 @@ def beside_numpy(programs: Programs) -> Iterator[Row]:
                     source = Path(folder, f"{rows}.{format}")
                     if not source.exists():
                         script.write(np.resize(part, (rows, COLUMNS)), source)
-                    times[to] = pair(programs, source, rows, to, rounds)
+                    times[to] = pair(programs, source, rows, to, size == min(SIZES.values()))
             _, to = min((theirs / ours, to) for to, (ours, theirs) in times.items())
             ours, theirs = times[to]
             yield faster(f"{name} of .{format}, at worst: to .{to}", ours, "a script", theirs, 1)

@@ -96,6 +96,7 @@ def server_cost(programs: Programs) -> Iterator[Row]:
             row, item = medians(
                 partial(ours.cpu_for, partial(load, programs, "hex-rows", ours, *sizes)),
                 partial(first.cpu_for, partial(load, programs, "hex-batch", first, *sizes)),
+                count=31,
             )
             work = f"Server CPU for a row of {cells} floats to bfloat16 hex"
             target = 0.4 if cells == 384 else None

@@ -22,7 +22,7 @@ from compare.report import Row, share
 
 ROWS, COLUMNS = 1 << 20, 1024
 MEBIBYTES = ROWS * COLUMNS * 4 >> 20
-ROUNDS = 5
+ROUNDS = 9
 
 
 def rows(who: str, run: Callable[[bool], float], peak: Callable[[], float], most: int) -> list[Row]:

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// packs holds the buffers of answered messages. Fresh memory for each would cost a fifth of a call.
+// packs holds the buffers of answered messages, so that each need not take fresh memory.
 var packs = sync.Pool{New: func() any { return new([]byte) }}
 
 // packed calls send with count pieces in one buffer, which is used again after a reply.

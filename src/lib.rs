@@ -1,15 +1,19 @@
-//! Turns arrays into Vespa tensors and back.
+//! Turns arrays into Vespa tensors and back, and rows into documents and queries.
 //!
-//! Imports go one way: `cli`, `server`, `service`, [`codec`], with `telemetry` as a leaf; and
-//! `cli`, `documents`, `files`, [`codec`].
-//! With `--no-default-features` the crate is the codec alone.
+//! Imports go one way: `cli`, `server`, `service`, `documents`, [`codec`], with `telemetry` as a leaf;
+//! and `cli`, `files`, [`codec`].
+//! With `--no-default-features` the crate is the codec alone, and the feature `documents` adds the engine.
 
+#[cfg(feature = "documents")]
+pub mod application;
 #[cfg(feature = "app")]
 mod cli;
 pub mod codec;
-#[cfg(feature = "files")]
-#[cfg_attr(not(feature = "app"), allow(dead_code, unused_imports))]
-mod documents;
+#[cfg(feature = "documents")]
+pub mod documents;
+#[cfg(any(feature = "documents", feature = "files"))]
+#[cfg_attr(not(feature = "files"), allow(dead_code))]
+mod escape;
 #[cfg(feature = "files")]
 #[cfg_attr(not(feature = "app"), allow(dead_code, unused_imports))]
 mod files;
@@ -26,8 +30,8 @@ mod telemetry;
 #[cfg(feature = "app")]
 #[doc(hidden)]
 pub use cli::main as run_command;
-#[cfg(feature = "app")]
-pub use service::proto;
 #[cfg(feature = "files")]
 #[doc(hidden)]
-pub use {documents::in_memory, files::read_in_memory};
+pub use files::read_in_memory;
+#[cfg(feature = "app")]
+pub use service::proto;

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::codec::{CellType, ElementType, Normalize, Rounding};
+use crate::codec::{CellType, ElementType};
 use crate::files::FileFormat;
 
 pub fn cell_type() -> impl TypedValueParser<Value = CellType> {
@@ -14,27 +14,10 @@ pub fn element_type() -> impl TypedValueParser<Value = ElementType> {
     one_of(ElementType::ALL.map(|value| (value.name(), value)))
 }
 
-pub fn rounding() -> impl TypedValueParser<Value = Rounding> {
-    one_of([
-        ("vespa", Rounding::Vespa),
-        ("nearest-even", Rounding::NearestEven),
-        ("toward-zero", Rounding::TowardZero),
-        ("exact", Rounding::Exact),
-    ])
-}
-
-pub fn normalize() -> impl TypedValueParser<Value = Normalize> {
-    one_of([("l2", Normalize::L2), ("max", Normalize::Max)])
-}
-
 pub fn written_format() -> impl TypedValueParser<Value = FileFormat> {
     let written = FileFormat::value_variants().iter().filter(|format| format.is_writable());
     PossibleValuesParser::new(written.filter_map(ValueEnum::to_possible_value))
         .try_map(|name| FileFormat::from_str(&name, true))
-}
-
-pub fn finite(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a finite number")
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(

@@ -9,6 +9,7 @@ mod feed;
 mod flags;
 mod health;
 mod inspect;
+mod knobs;
 mod memory;
 mod numbers;
 mod reading;

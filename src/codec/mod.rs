@@ -25,17 +25,19 @@ mod spill;
 mod transcode;
 mod types;
 
-#[cfg(feature = "files")]
+#[cfg(feature = "documents")]
 pub(crate) use cells::Converter;
 pub use cells::{Conversion, Normalize, Rounding, instruction_set};
 #[cfg(feature = "app")]
 pub(crate) use error::Fault;
 pub use error::{Error, Place, Result};
+#[cfg(feature = "files")]
+pub(crate) use forms::GIT_LFS;
+#[cfg(any(feature = "documents", feature = "files"))]
+pub(crate) use forms::leading_number;
 #[cfg(feature = "app")]
 pub(crate) use forms::print_floats;
 pub use forms::{Array, Format, Output, Summary};
-#[cfg(feature = "files")]
-pub(crate) use forms::{GIT_LFS, leading_number};
 pub use limits::Limits;
 pub use reason::Reason;
 pub use remedy::Remedy;
@@ -43,6 +45,6 @@ pub use spill::{Spill, SpillError, SpillFile};
 pub use transcode::{
     Description, Plan, Progress, RowJob, Rows, RowsOutput, Source, Target, Transcoder, transcode,
 };
-#[cfg(feature = "files")]
+#[cfg(any(feature = "documents", feature = "files"))]
 pub(crate) use types::Layout;
 pub use types::{ByteOrder, CellType, Dimension, ElementType, Labels, Size, TensorType};

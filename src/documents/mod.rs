@@ -1,70 +1,58 @@
-//! Tables to Vespa's documents and back: what `feed` and `extract` do.
+//! Rows to Vespa's documents and queries and back, with no files, threads or clocks.
 //!
-//! Input is cut into pieces, which workers on all cores convert and one thread writes in order.
+//! A [`Mapping`] says where each column goes. A [`Feeder`] applies it to a [`Batch`] of rows, a
+//! [`Querier`] to a query's values, and an [`Extractor`] turns what Vespa gives into a table. A row's
+//! result depends only on the mapping, the columns' types and that row, so input may be cut anywhere.
+//!
+//! ```
+//! use tensorwire::documents::{Batch, Chunk, Feeder, Lines, Mapping, Spec, Texts};
+//!
+//! let folder = Texts::from([
+//!     ("doc.sd", "document doc { field bits type tensor<int8>(x[1]) {} }"),
+//!     ("items.toml", "schema = 'doc.sd' \n id = 'sku' \n fields.bits = { from = 'v', pack-bits = true }"),
+//! ]);
+//! let mapping = Mapping::try_new(Spec::read(&folder, "items.toml".as_ref())?, &folder)?;
+//! let chunk = Chunk::whole(br#"{"sku": 7, "v": [1, -1, 0, 0, 0, 0, 0, 2]}"#)?;
+//! let (mut feeder, mut batch, mut lines) = (Feeder::new(mapping.into()), Batch::json(&chunk), Lines::default());
+//! while feeder.step(&mut batch, &mut lines)? {}
+//! let put = r#"{"put":"id:doc:doc::7","fields":{"bits":{"type":"tensor<int8>(x[1])","values":"81"}}}"#;
+//! assert_eq!(lines.text(), format!("{put}\n").as_bytes());
+//! # Ok::<(), tensorwire::documents::Error>(())
+//! ```
 
-pub mod extract;
-pub mod feed;
+mod error;
+mod extract;
+mod feed;
+mod field_type;
+mod fields;
+mod folder;
 mod id;
-pub mod in_memory;
-mod json;
-mod parallel;
+mod limits;
+mod mapping;
+mod names;
+mod options;
+mod out;
+mod position;
+mod query;
+mod remedy;
+mod report;
 mod schema;
-mod source;
-mod tables;
-mod tally;
+mod split;
 mod tensors;
-mod value;
+mod values;
 mod vespa;
 
-use std::path::PathBuf;
-
-pub use schema::Field;
-pub use tally::Counts;
-
-use self::schema::Schema;
-use crate::files;
-
-/// Bytes in one document, read or written: Vespa's own default limit.
-const MAX_DOCUMENT: usize = 128 << 20;
-/// Levels of lists, maps and structs in one value.
-const MAX_DEPTH: usize = 64;
-/// Bytes of input in one piece of work, which stays in a core's cache with its output.
-const PIECE: usize = 512 << 10;
-
-/// The error is a cause in words, to which the caller adds the place.
-type Outcome<T = ()> = Result<T, String>;
-
-/// What both directions are told.
-pub struct Corpus {
-    pub inputs: Vec<PathBuf>,
-    pub output: PathBuf,
-    /// With it, a bad row does not end the run.
-    pub rejects: Option<PathBuf>,
-    pub schema: Option<PathBuf>,
-    pub document_type: Option<String>,
-    /// They come before the schema's.
-    pub types: Vec<Field>,
-    pub warn: fn(&str),
-}
-
-impl Corpus {
-    /// The schema, and the document type that it or the caller gives.
-    fn schema(&self) -> files::Result<(Option<Schema>, Option<String>)> {
-        let is_repeated =
-            |(at, field): &(usize, &Field)| self.types[..*at].iter().any(|other| other.name == field.name);
-        if let Some((_, field)) = self.types.iter().enumerate().find(is_repeated) {
-            return Err(files::Error::Request(format!("--type names {} twice", files::quoted(&field.name))));
-        }
-        let schema = self.schema.as_deref().map(Schema::load).transpose()?;
-        let of_schema = schema.as_ref().map(|schema| schema.document_type.clone());
-        Ok((schema, self.document_type.clone().or(of_schema)))
-    }
-}
-
-fn too_large() -> String {
-    format!("the document is larger than the limit of {} MiB", MAX_DOCUMENT >> 20)
-}
-
-fn too_deep() -> String {
-    format!("the value is nested deeper than the limit of {MAX_DEPTH} levels")
-}
+pub use error::{Details, Error, Place, Reason, Result};
+pub use extract::{Columns, Extractor, MatrixPiece, SAMPLE, Stacker, Survey};
+pub use feed::{Batch, Beside, Feeder, Heading, Lines, Matrix, Unseen};
+pub use folder::{Folder, MAX_TEXT, Texts};
+pub use limits::{MAX_DEPTH, MAX_DOCUMENT, PIECE};
+pub use mapping::{KEYS, Key, Mapping, Mappings, Spec};
+pub use options::{CONVERSIONS, Knob, Options, READINGS, Takes};
+pub use query::{Parameter, Querier};
+pub use remedy::{Remedy, Setting, Spelling, in_mapping};
+pub use report::{BadRow, MAX_NOTES, Note, Report};
+pub use split::{Chunk, Splitter};
+pub use tensors::{Levels, Run, Runs};
+pub use values::{Datum, Tensor, Time};
+pub use vespa::{Entries, Origin};

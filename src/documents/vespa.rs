@@ -1,25 +1,20 @@
-//! What Vespa's files hold: operations, pages of them, and the hits of queries.
+//! What a record of JSON is: a plain row, one of Vespa's operations, a page of them, or a query's hits.
+//!
+//! Each record tells that by itself, so that no row's fate depends on another.
 
-use std::borrow::Cow;
-use std::ops::ControlFlow;
+use super::error::{Error, Place, Reason, Result};
+use super::id::bad_id;
+use super::limits::{MAX_DEPTH, too_deep};
+use super::report::{Note, Report};
+use super::split::{Chunk, LineCounter};
+use super::values::{Json, Members};
+use crate::escape::quoted;
 
-use super::json::{Chunk, Json, Members};
-use super::tally::{Place, Problem, Report};
-use super::value::Value;
-use super::{MAX_DEPTH, Outcome, too_deep};
-use crate::files::quoted;
-
-/// One document of such a file.
+/// One document.
 pub enum Entry<'a> {
+    Plain(Members<'a>),
     Operation(Members<'a>),
     Hit(Members<'a>),
-}
-
-enum Record<'a> {
-    Operation(Members<'a>),
-    /// The documents of a page of `/document/v1`. Its lines about progress have none.
-    Page(Vec<Json<'a>>),
-    Hits(Vec<Json<'a>>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,99 +26,156 @@ pub enum Verb {
 
 pub struct Operation<'a> {
     pub verb: Verb,
-    pub id: Cow<'a, str>,
+    /// The key under which the id stands. Vespa's documents and pyvespa's have `id`.
+    pub key: &'static str,
+    pub id: Json<'a>,
     pub members: Members<'a>,
 }
 
 const VERBS: [(&str, Verb); 4] =
     [("put", Verb::Put), ("id", Verb::Put), ("update", Verb::Update), ("remove", Verb::Remove)];
-const OTHER_KEYS: [&str; 4] = ["fields", "condition", "create", "pathId"];
-const PAGE_KEYS: [&str; 7] =
-    ["pathId", "documents", "documentCount", "continuation", "sessionStats", "message", "trace"];
-
-/// Whether these are Vespa's records and not plain ones, going by the first that is sound.
-pub fn is_from_vespa(chunk: &Chunk) -> bool {
-    let sound = |record| Json::of_record(record).and_then(Json::members).ok();
-    let Some(members) = chunk.records().find_map(sound) else { return false };
-    let is_id = |key| members.get(key).is_some_and(|id| id.text().starts_with("\"id:"));
-    let has_fields = members.get("fields").is_some_and(Json::is_object);
-    let is_known = |key: &str| is_verb(key) || OTHER_KEYS.contains(&key);
-    ["put", "update", "remove"].into_iter().any(is_id)
-        || (has_fields && (is_id("id") || members.0.iter().all(|(key, _)| is_known(key))))
-        || is_page(&members)
-        || is_result(&members)
-}
+/// The last two are those of Vespa's replies and of pyvespa, and have no place in a feed.
+pub const OTHER_KEYS: [&str; 5] = ["fields", "condition", "create", "pathId", "groupname"];
+const PAGE_KEYS: [&str; 8] = [
+    "pathId",
+    "documents",
+    "documentCount",
+    "continuation",
+    "sessionStats",
+    "sessionTrace",
+    "message",
+    "trace",
+];
+const HIT_KEYS: [&str; 10] =
+    ["id", "relevance", "source", "types", "fields", "children", "label", "value", "limits", "continuation"];
 
 pub fn is_verb(key: &str) -> bool {
     VERBS.iter().any(|(known, _)| *known == key)
 }
 
-fn is_page(members: &Members) -> bool {
-    !members.0.is_empty() && members.0.iter().all(|(key, _)| PAGE_KEYS.contains(&&**key))
+fn has_only(members: &Members, keys: &[&str]) -> bool {
+    !members.0.is_empty() && members.keys().all(|key| keys.contains(&key))
 }
 
 fn is_result(members: &Members) -> bool {
-    members.get("root").is_some_and(Json::is_object)
-        && members.0.iter().all(|(key, _)| ["root", "timing", "trace"].contains(&&**key))
+    has_only(members, &["root", "timing", "trace"]) && members.get("root").is_some_and(Json::is_object)
 }
 
-/// Lets `worker` take each document in `chunk`, and rejects those that it cannot.
-pub fn each_entry<'a, W>(
-    worker: &mut W,
-    file: &str,
-    chunk: &'a Chunk,
-    report: impl Fn(&mut W) -> &mut Report,
-    mut take: impl FnMut(&mut W, Entry<'a>) -> Result<(), Problem>,
-) {
-    let mut line_of = chunk.lines();
-    report(worker).bytes = chunk.len() as u64;
-    let mut visit = |text: &[u8], entry: Outcome<Entry<'a>>| match entry
-        .map_err(Problem::from)
-        .and_then(|entry| take(worker, entry))
-    {
-        Ok(()) => ControlFlow::Continue(()),
-        Err(problem) => report(worker).reject(file, Place::Line(line_of(text)), problem, Some(text)),
-    };
-    let _ = chunk.records().try_for_each(|record| {
-        let (parts, entry): (_, fn(_) -> _) = match Record::parse(record) {
-            Ok(Record::Page(documents)) => (documents, Entry::Operation),
-            Ok(Record::Hits(hits)) => (hits, Entry::Hit),
-            Ok(Record::Operation(members)) => return visit(record, Ok(Entry::Operation(members))),
-            Err(cause) => return visit(record, Err(cause)),
-        };
-        parts.into_iter().try_for_each(|part| visit(part.text().as_bytes(), part.members().map(entry)))
-    });
+/// A plain row may well have an id and a relevance, but hardly a hit's other keys.
+fn is_hit(members: &Members) -> bool {
+    let is_vespas = |id: Json| ["\"index:", "\"group:"].iter().any(|start| id.text().starts_with(start));
+    has_only(members, &HIT_KEYS)
+        && members.get("relevance").is_some()
+        && (members.get("fields").is_some_and(Json::is_object) || members.get("id").is_some_and(is_vespas))
 }
 
-impl<'a> Record<'a> {
-    fn parse(record: &'a [u8]) -> Outcome<Self> {
-        let members = Json::of_record(record)?.members()?;
-        let mut parts = Vec::new();
-        if let Some(root) = members.get("root").filter(|_| is_result(&members)) {
-            find_hits(root, 0, &mut parts)?;
-            return Ok(Self::Hits(parts));
-        } else if !is_page(&members) {
-            return Ok(Self::Operation(members));
+pub fn is_operation(members: &Members) -> bool {
+    let is_id = |json: Json| json.text().starts_with("\"id:");
+    let (mut has_id, mut has_fields, mut has_path, mut has_others) = (false, false, false, false);
+    for (key, value) in &members.0 {
+        match &**key {
+            "put" | "update" | "remove" if is_id(*value) => return true,
+            "id" => has_id = is_id(*value),
+            "fields" => has_fields = value.is_object(),
+            "pathId" => has_path = true,
+            other => has_others |= !is_verb(other) && !OTHER_KEYS.contains(&other),
         }
-        if let Some(message) = members.get("message") {
-            let severity = message.members().ok().and_then(|message| message.get("severity"));
-            if severity.is_none_or(|severity| severity.text() == "\"error\"") {
-                return Err(reported(message));
+    }
+    (has_id && (has_fields || has_path || members.0.len() == 1)) || (has_fields && !has_others)
+}
+
+/// The documents in a chunk, one at a time.
+pub struct Entries<'a> {
+    chunk: &'a Chunk<'a>,
+    next: usize,
+    /// What is left of a page or a result.
+    parts: std::vec::IntoIter<Part<'a>>,
+    lines: LineCounter<'a>,
+}
+
+enum Part<'a> {
+    Document(Json<'a>),
+    Hit(Json<'a>, Members<'a>),
+}
+
+impl<'a> Entries<'a> {
+    /// Starts at the chunk's first record.
+    pub fn new(chunk: &'a Chunk<'a>) -> Self {
+        Self { chunk, next: 0, parts: Vec::new().into_iter(), lines: chunk.lines() }
+    }
+
+    /// The place of a text that [`next`](Self::next) has given.
+    pub(crate) fn place_of(&mut self, text: &[u8]) -> Place {
+        self.lines.place_of(text)
+    }
+
+    /// The next document with its text. `report` is told what a page or a result says of itself.
+    pub(crate) fn next(&mut self, report: &mut Report) -> Option<(&'a [u8], Result<Entry<'a>>)> {
+        loop {
+            match self.parts.next() {
+                Some(Part::Document(json)) => {
+                    return Some((json.text().as_bytes(), json.members().map(Entry::Operation)));
+                }
+                Some(Part::Hit(json, members)) => {
+                    return Some((json.text().as_bytes(), Ok(Entry::Hit(members))));
+                }
+                None => {}
+            }
+            let record = self.chunk.record(self.next)?;
+            self.next += 1;
+            if let Some(entry) = self.open(record, report).transpose() {
+                return Some((record, entry));
             }
         }
-        if let Some(documents) = members.get("documents") {
-            documents.items(|document| {
-                parts.push(document);
-                Ok(())
-            })?;
+    }
+
+    /// `None` for a record that has parts.
+    fn open(&mut self, record: &'a [u8], report: &mut Report) -> Result<Option<Entry<'a>>> {
+        let json = Json::of_record(record)?;
+        let (members, mut parts) = (json.members()?, Vec::new());
+        if let Some(root) = members.get("root").filter(|_| is_result(&members)) {
+            let members = root.members()?;
+            let degraded = members.get("coverage").and_then(|coverage| coverage.member("degraded"));
+            if degraded.is_some_and(|degraded| !degraded.is_null() && degraded.text() != "false") {
+                report.note(Note::Degraded);
+            }
+            find_hits(root, members, 0, &mut parts)?;
+        } else if is_hit(&members) {
+            find_hits(json, members, 1, &mut parts)?;
+        } else if has_only(&members, &PAGE_KEYS) {
+            open_page(&members, report, &mut parts)?;
+        } else {
+            return Ok(Some(if is_operation(&members) {
+                Entry::Operation(members)
+            } else {
+                Entry::Plain(members)
+            }));
         }
-        Ok(Self::Page(parts))
+        self.parts = parts.into_iter();
+        Ok(None)
     }
 }
 
+/// A page of `/document/v1`, or one of its lines about progress.
+fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Vec<Part<'a>>) -> Result {
+    if let Some(message) = members.get("message")
+        && message.member("severity").is_none_or(|severity| severity.text() == "\"error\"")
+    {
+        return Err(reported(message));
+    }
+    let (documents, continuation) = (members.get("documents"), members.get("continuation"));
+    if documents.is_some() || continuation.is_some() {
+        let token = continuation.map(|continuation| continuation.member("token").unwrap_or(continuation));
+        report.continues = Some(token.is_some_and(Json::is_string));
+    }
+    for document in documents.map(Json::items).transpose()?.into_iter().flatten() {
+        parts.push(Part::Document(document?));
+    }
+    Ok(())
+}
+
 /// Groups hold their hits as children, at any depth.
-fn find_hits<'a>(node: Json<'a>, depth: usize, hits: &mut Vec<Json<'a>>) -> Outcome {
-    let members = node.members()?;
+fn find_hits<'a>(node: Json<'a>, members: Members<'a>, depth: usize, hits: &mut Vec<Part<'a>>) -> Result {
     if let Some(errors) = members.get("errors") {
         return Err(reported(errors));
     }
@@ -132,30 +184,74 @@ fn find_hits<'a>(node: Json<'a>, depth: usize, hits: &mut Vec<Json<'a>>) -> Outc
     };
     match members.get("children") {
         Some(_) if depth == MAX_DEPTH => return Err(too_deep()),
-        Some(children) => children.items(|child| find_hits(child, depth + 1, hits))?,
+        Some(children) => {
+            for child in children.items()? {
+                let child = child?;
+                find_hits(child, child.members()?, depth + 1, hits)?;
+            }
+        }
         None if depth == 0 || members.get("id").is_some_and(is_group) => {}
-        None => hits.push(node),
+        None => hits.push(Part::Hit(node, members)),
     }
     Ok(())
 }
 
-fn reported(message: Json) -> String {
-    let words: Vec<_> = message.text().split_whitespace().collect();
-    format!(
+fn reported(message: Json) -> Error {
+    let words: Vec<_> = message.text().split_whitespace().take(200).collect();
+    Reason::VespaFailure.says(format!(
         "Vespa reports a failure here, so documents may be missing: {}",
         quoted(&words.join(" ").replace('"', "'"))
-    )
+    ))
 }
 
 impl<'a> Operation<'a> {
-    pub fn try_new(members: Members<'a>) -> Outcome<Self> {
-        let mut given = VERBS.iter().filter_map(|(key, verb)| Some((*verb, members.get(key)?)));
+    pub fn try_new(members: Members<'a>) -> Result<Self> {
+        let mut given = VERBS.iter().filter_map(|(key, verb)| Some((*key, *verb, members.get(key)?)));
         match (given.next(), given.next()) {
-            (Some((verb, id)), None) => Ok(Self { verb, id: id.string()?, members }),
+            (Some((key, verb, id)), None) => Ok(Self { verb, key, id, members }),
             (None, _) => {
-                Err("the id is missing: there is no \"put\", \"id\", \"update\" or \"remove\"".to_owned())
+                Err(bad_id("the id is missing: there is no \"put\", \"id\", \"update\" or \"remove\""))
             }
-            _ => Err("there is more than one of \"put\", \"id\", \"update\" and \"remove\"".to_owned()),
+            _ => Err(bad_id("there is more than one of \"put\", \"id\", \"update\" and \"remove\"")),
         }
+    }
+
+    /// Those of a put or an update. Vespa's reply for a document that it lacks has none.
+    pub fn fields(&self) -> Result<Members<'a>> {
+        match self.members.get("fields") {
+            Some(fields) => fields.members(),
+            None if self.members.get("pathId").is_some() => {
+                Err(Reason::EmptyDocument.says("this is Vespa's reply for a document that it does not have"))
+            }
+            None => Ok(Members::default()),
+        }
+    }
+}
+
+/// What kind of text a chunk starts with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// Rows whose ids are yet to be made.
+    Rows,
+    /// pyvespa's documents, which have a key and their fields.
+    Pyvespa,
+    /// Operations, pages or hits, which have their ids.
+    Vespa,
+}
+
+impl Origin {
+    /// Goes by the first sound record. `None` if no record is an object.
+    pub fn of(chunk: &Chunk) -> Option<Self> {
+        let Some(members) =
+            chunk.records().find_map(|record| Json::of_record(record).and_then(Json::members).ok())
+        else {
+            return chunk.records().any(|record| record.starts_with(b"{")).then_some(Self::Rows);
+        };
+        Some(match members.get("id") {
+            _ if is_result(&members) || is_hit(&members) || has_only(&members, &PAGE_KEYS) => Self::Vespa,
+            _ if !is_operation(&members) => Self::Rows,
+            Some(id) if !id.text().starts_with("\"id:") => Self::Pyvespa,
+            _ => Self::Vespa,
+        })
     }
 }

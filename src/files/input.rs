@@ -321,7 +321,12 @@ impl Read for Input {
     }
 }
 
-pub(super) fn unreadable(name: &str, error: &io::Error) -> Error {
+/// Whether it can be opened and read again, which a descriptor's name does not promise.
+pub fn is_file(path: &Path) -> bool {
+    path.as_os_str() != "-" && path.is_file() && path != "/dev/stdin" && !path.starts_with("/dev/fd")
+}
+
+pub fn unreadable(name: &str, error: &io::Error) -> Error {
     let own = error.get_ref().and_then(|inner| inner.downcast_ref::<Error>());
     own.cloned().unwrap_or_else(|| Error::File(format!("cannot read {name}: {error}")))
 }

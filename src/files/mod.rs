@@ -5,26 +5,33 @@ mod bundle;
 mod compression;
 mod content;
 mod error;
-mod escape;
 mod format;
 mod input;
+mod keys;
 mod matrix;
 pub mod npy;
 mod open;
 mod output;
+#[cfg(feature = "app")]
+pub mod partitions;
 mod raw;
+mod rows;
+#[cfg(feature = "app")]
+pub mod table;
 mod unfinished;
 mod vecs;
 
+pub use crate::escape::{printable, quoted};
 pub use array::StoredArray;
 pub use bundle::{Bundle, Entry, safetensors};
 pub use compression::Compression;
 pub use content::Content;
 pub use error::{Error, Result};
-pub use escape::{printable, quoted};
 pub use format::FileFormat;
-pub use input::Input;
+pub use input::{Input, is_file, unreadable};
+pub use keys::Keys;
 pub use matrix::{Decimal, FirstColumn, FirstLine, TextOptions};
 pub use open::{ArrayFile, Reading, read_in_memory};
 pub use output::Output;
+pub use rows::{Matrix, MatrixRows};
 pub use unfinished::survive_size_limit;

@@ -17,6 +17,8 @@ pub struct Output {
     encoder: Option<(Compression, Encoder)>,
     unfinished: Option<Unfinished>,
     is_terminal: bool,
+    /// Whether the run is over when its reader has seen enough.
+    is_main: bool,
 }
 
 impl Output {
@@ -45,7 +47,8 @@ impl Output {
         let mut output = Self::new(path.display().to_string(), open())?;
         if let Some(compression) = Compression::of_path(path) {
             let encoder = output.file.try_clone().and_then(|file| compression.encoder(file));
-            output.encoder = Some((compression, encoder.map_err(|error| unwritable(&output.name, &error))?));
+            output.encoder =
+                Some((compression, encoder.map_err(|error| unwritable(&output.name, true, &error))?));
         }
         Ok(output)
     }
@@ -59,8 +62,13 @@ impl Output {
 
     fn new(name: String, opened: io::Result<(File, Option<Unfinished>)>) -> Result<Self> {
         survive_size_limit();
-        let (file, unfinished) = opened.map_err(|error| unwritable(&name, &error))?;
-        Ok(Self { name, is_terminal: file.is_terminal(), file, encoder: None, unfinished })
+        let (file, unfinished) = opened.map_err(|error| unwritable(&name, true, &error))?;
+        Ok(Self { name, is_terminal: file.is_terminal(), file, encoder: None, unfinished, is_main: true })
+    }
+
+    /// For a file beside the main output. To close its pipe is a failure, since the rest is not done.
+    pub fn open_beside(path: &Path) -> Result<Self> {
+        Ok(Self { is_main: false, ..Self::open(path)? })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -81,7 +89,7 @@ impl Output {
         } else {
             self.file.write_all(bytes)
         };
-        written.map_err(|error| unwritable(&self.name, &error))
+        written.map_err(|error| unwritable(&self.name, self.is_main, &error))
     }
 
     /// Whether it is a plain file, whose start can be written again.
@@ -91,7 +99,7 @@ impl Output {
 
     /// For a header that holds a count.
     pub fn rewrite_start(&mut self, bytes: &[u8]) -> Result {
-        self.file.write_all_at(bytes, 0).map_err(|error| unwritable(&self.name, &error))
+        self.file.write_all_at(bytes, 0).map_err(|error| unwritable(&self.name, self.is_main, &error))
     }
 
     /// Puts a file in its place. Without this call, the old one stays.
@@ -99,7 +107,7 @@ impl Output {
         let closed = self.encoder.map_or(Ok(()), |(_, encoder)| encoder.finish());
         let finished =
             closed.and_then(|()| self.unfinished.map_or(Ok(()), |unfinished| unfinished.finish(&self.file)));
-        finished.map_err(|error| unwritable(&self.name, &error))
+        finished.map_err(|error| unwritable(&self.name, self.is_main, &error))
     }
 }
 
@@ -113,9 +121,9 @@ fn follow_links(path: &Path) -> PathBuf {
     path
 }
 
-fn unwritable(name: &str, error: &io::Error) -> Error {
+fn unwritable(name: &str, is_main: bool, error: &io::Error) -> Error {
     match error.kind() {
-        ErrorKind::BrokenPipe => Error::ClosedPipe,
+        ErrorKind::BrokenPipe if is_main => Error::ClosedPipe,
         _ => Error::File(format!("cannot write {name}: {error}")),
     }
 }

@@ -103,6 +103,12 @@ impl Conversion {
             let problem = "keeps bits as they are, so it cannot go with rounding, clamping, scaling, normalizing or packing";
             return Err(Fault::Invalid(problem).in_field("reinterpret"));
         }
+        if self.pack_bits && (self.saturate || self.rounding != Rounding::Vespa) {
+            return Err(Fault::Invalid(
+                "keeps only a sign, so it cannot be used with a rounding or with saturate",
+            )
+            .in_field("pack_bits"));
+        }
         Ok(())
     }
 

@@ -30,7 +30,7 @@ pub(crate) use reader::{Content, Header, Reader, RowShape, Sink};
 pub(crate) use summarizer::Summarizer;
 pub use summary::Summary;
 pub(crate) use text::TextOptions;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "documents", feature = "files"))]
 pub(crate) use text::leading_number;
 #[cfg(feature = "app")]
 pub(crate) use text::print_floats;

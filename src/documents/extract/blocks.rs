@@ -1,17 +1,23 @@
 //! A tensor's blocks in order, and whether their labels number them.
 
 use crate::codec::{CellType, ElementType, TensorType};
-use crate::documents::Outcome;
-use crate::documents::json::Json;
-use crate::documents::tensors::{Cells, Decoder};
-use crate::documents::value::Value;
+use crate::documents::error::Result;
+use crate::documents::limits::Room;
+use crate::documents::tensors::Decoder;
+use crate::documents::values::{Cells, Json};
 
 /// Reads the tensors of one column.
 pub struct Blocks {
     decoder: Decoder,
-    cells: Cells,
-    /// The blocks' places in `cells`.
     order: Vec<usize>,
+}
+
+/// One tensor that has been read.
+pub struct Sorted<'a> {
+    cells: &'a Cells,
+    dimensions: usize,
+    /// The blocks' places in `cells`.
+    pub order: &'a [usize],
 }
 
 /// Neither numpy nor Arrow has bfloat16, and a float holds it exactly.
@@ -20,43 +26,46 @@ pub fn element_type(ty: &TensorType) -> ElementType {
 }
 
 impl Blocks {
-    pub fn new(ty: &TensorType) -> Self {
-        Self {
-            decoder: Decoder::new(ty.clone(), Some(element_type(ty))),
-            cells: Cells::default(),
-            order: Vec::new(),
-        }
+    pub fn new(ty: &TensorType, room: &Room) -> Self {
+        Self { decoder: Decoder::new(ty.clone(), Some(element_type(ty)), room), order: Vec::new() }
     }
 
-    /// Returns whether there is a tensor. One that has a single mapped dimension keeps its order
-    /// unless it is to be `sorted`.
-    pub fn read(&mut self, json: Json, sorted: bool) -> Outcome<bool> {
+    /// `None` if there is no tensor. One that has a single mapped dimension keeps its order unless
+    /// it is to be `sorted`.
+    pub fn read<'a>(
+        &'a mut self,
+        json: Json,
+        sorted: bool,
+        cells: &'a mut Cells,
+    ) -> Result<Option<Sorted<'a>>> {
         let (ty, dimensions) = (self.decoder.ty(), self.decoder.ty().mapped_count());
         if json.is_null() || (ty.is_dense() && json.is_empty_object()) {
-            return Ok(false);
+            return Ok(None);
         }
-        self.decoder.read(json, &mut self.cells)?;
+        self.decoder.read(json, cells)?;
         self.order.clear();
-        self.order.extend(0..self.cells.blocks.unwrap_or(1) as usize);
+        self.order.extend(0..cells.blocks.unwrap_or(1) as usize);
         if sorted || dimensions > 1 {
-            let labels = &self.cells.labels;
             // Shorter ones first, which is the order of numbers.
             let address = |block: usize| {
+                let labels = &cells.labels;
                 (0..dimensions)
                     .map(move |at| labels.get(block * dimensions + at))
                     .map(|label| (label.len(), label))
             };
             self.order.sort_unstable_by(|&first, &second| address(first).cmp(address(second)));
         }
-        Ok(true)
+        Ok(Some(Sorted { cells, dimensions, order: &self.order }))
     }
+}
 
-    pub fn order(&self) -> &[usize] {
-        &self.order
+impl Sorted<'_> {
+    pub fn size(&self) -> usize {
+        self.cells.size()
     }
 
     pub fn label(&self, block: usize, dimension: usize) -> &str {
-        self.cells.labels.get(block * self.decoder.ty().mapped_count() + dimension)
+        self.cells.labels.get(block * self.dimensions + dimension)
     }
 
     pub fn elements(&self, block: usize) -> &[u8] {
@@ -66,7 +75,7 @@ impl Blocks {
 
     /// Cuts sorted `blocks` where their label in `dimension` changes.
     pub fn groups<'b>(&self, blocks: &'b [usize], dimension: usize) -> impl Iterator<Item = &'b [usize]> {
-        let is_last = dimension + 1 == self.decoder.ty().mapped_count();
+        let is_last = dimension + 1 == self.dimensions;
         blocks.chunk_by(move |&first, &second| {
             !is_last && self.label(first, dimension) == self.label(second, dimension)
         })

@@ -7,15 +7,19 @@ use arrow_array::{
     Int32Array, Int64Array, ListArray, MapArray, StringArray, StructArray,
 };
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, MutableBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
-use arrow_schema::{ArrowError, Field};
+use arrow_schema::{ArrowError, Field, extension};
+use foldhash::HashSet;
 
-use super::blocks::{Blocks, element_type};
+use super::blocks::{Sorted, element_type};
+use super::guess::is_of;
 use crate::codec::{Dimension, ElementType, TensorType};
-use crate::documents::Outcome;
-use crate::documents::json::Json;
-use crate::documents::schema::{FieldType, member_type};
-use crate::documents::value::{Kind, Value, from_base64};
-use crate::files::quoted;
+use crate::documents::error::{Result, invalid};
+use crate::documents::field_type::{FieldType, member_type};
+use crate::documents::limits::{MAX_DOCUMENT, PIECE, too_large};
+use crate::documents::position;
+use crate::documents::remedy::Remedy;
+use crate::documents::values::{Json, Kind, Value, from_base64};
+use crate::escape::quoted;
 
 pub struct Builder {
     len: usize,
@@ -32,6 +36,8 @@ enum Layout {
     Bool,
     Numbers(ElementType),
     Text,
+    /// Text that holds values of any type.
+    Json,
     Binary,
     List,
     FixedList(usize),
@@ -64,7 +70,12 @@ impl Builder {
                     fields.iter().map(|field| (field.name.clone(), inner(&field.ty))).unzip();
                 Self::with(Layout::Struct(names), members)
             }
-            FieldType::String | FieldType::Any | FieldType::Struct(_) => Self::with(Layout::Text, vec![]),
+            FieldType::Position => {
+                let members = position::MEMBERS.map(|_| numbers(ElementType::Float64));
+                Self::with(Layout::Struct(position::MEMBERS.map(str::to_owned).into()), members.into())
+            }
+            FieldType::String | FieldType::Reference(_) => Self::with(Layout::Text, vec![]),
+            FieldType::Any | FieldType::Struct(_) => Self::with(Layout::Json, vec![]),
             FieldType::Tensor(ty) => Self::of_tensor(ty, numbered),
         }
     }
@@ -84,12 +95,7 @@ impl Builder {
         self.len
     }
 
-    /// The bytes that it holds, near enough.
-    pub fn size(&self) -> usize {
-        self.bytes.len() + 8 * self.nulls.len() + self.children.iter().map(Self::size).sum::<usize>()
-    }
-
-    pub fn push_text(&mut self, text: &str) -> Outcome {
+    pub fn push_text(&mut self, text: &str) -> Result {
         self.bytes.extend_from_slice(text.as_bytes());
         self.close()
     }
@@ -106,7 +112,7 @@ impl Builder {
             Layout::Numbers(element_type) => self.bytes.resize((self.len + count) * element_type.size(), 0),
             Layout::FixedList(size) => self.children[0].pad(count * size),
             Layout::Struct(_) => self.children.iter_mut().for_each(|member| member.pad(count)),
-            Layout::Text | Layout::Binary | Layout::List | Layout::Map => {
+            Layout::Text | Layout::Json | Layout::Binary | Layout::List | Layout::Map => {
                 self.offsets.resize(self.len + count + 1, self.offsets[self.len]);
             }
         }
@@ -114,9 +120,9 @@ impl Builder {
     }
 
     /// Ends a value of any length.
-    fn close(&mut self) -> Outcome {
+    fn close(&mut self) -> Result {
         let end = self.children.first().map_or(self.bytes.len(), |items| items.len);
-        self.offsets.push(end.try_into().map_err(|_| "the values are too many for one batch")?);
+        self.offsets.push(end.try_into().map_err(|_| too_large())?);
         self.len += 1;
         Ok(())
     }
@@ -129,50 +135,101 @@ impl Builder {
             Layout::Bool | Layout::Struct(_) => len,
             Layout::Numbers(element_type) => len * element_type.size(),
             Layout::FixedList(size) => len * size,
-            Layout::Text | Layout::Binary | Layout::List | Layout::Map => self.offsets[len] as usize,
+            Layout::Text | Layout::Json | Layout::Binary | Layout::List | Layout::Map => {
+                self.offsets[len] as usize
+            }
         };
         self.bytes.truncate(inner);
         self.children.iter_mut().for_each(|child| child.truncate(inner));
     }
 
-    pub fn push_value(&mut self, value: Json, ty: &FieldType) -> Outcome {
-        match (value.kind()?, ty) {
+    /// A type that `is_guess` takes only values that are of it already.
+    pub fn push_value(&mut self, json: Json, ty: &FieldType, is_guess: bool) -> Result {
+        let (value, kind) = (Value::Json(json), json.kind()?);
+        if is_guess && !is_of(&kind, ty) {
+            return Err(kind.misfit(ty));
+        }
+        let inner =
+            |value| if let Value::Json(json) = value { json } else { unreachable!("JSON holds JSON") };
+        match (kind, ty) {
             (Kind::Null, _) => self.push_null(),
+            _ if matches!(self.layout, Layout::Json) => {
+                json.copy_to(&mut self.bytes).and_then(|()| self.close())?
+            }
             (Kind::List, FieldType::Array(item)) => {
-                value.items(|inner| self.children[0].push_value(inner, item))?;
+                let before = self.children[0].len;
+                for inner in json.items()? {
+                    self.children[0].push_value(inner?, item, is_guess)?;
+                    self.children[0].check_growth(before)?;
+                }
                 self.close()?;
             }
-            (_, FieldType::Map(key, inner_type)) => {
-                value.pairs(ty, |name, inner| {
-                    self.children[0].push_scalar(Kind::Text(name.into_key("a key")?), key_type(key))?;
-                    self.children[1].push_value(inner, inner_type)
+            // As a result has a list of structs that are a key and a value.
+            (Kind::Map, FieldType::Array(item))
+                if let (FieldType::Struct(fields), Some([key_type, value_type])) =
+                    (&**item, ty.as_pairs()) =>
+            {
+                let (pairs, key_at) = (&mut self.children[0], member_type(fields, "key")?.0);
+                value.pairs(ty, |key, value| {
+                    pairs.children[key_at].push_scalar(key, key_type)?;
+                    pairs.children[1 - key_at].push_value(inner(value), value_type, is_guess)?;
+                    pairs.len += 1;
+                    Ok(())
                 })?;
                 self.close()?;
             }
-            (Kind::Map, FieldType::Struct(fields)) if !fields.is_empty() => {
-                for (name, inner) in value.members()?.0 {
+            (_, FieldType::Map(key, inner_type)) => {
+                let (mut keys, before) = (HashSet::default(), self.children[1].len);
+                value.pairs(ty, |name, value| {
+                    let name = Kind::Text(name.into_key("a key")?).into_key_of(key_type(key))?;
+                    if let Some(twice) = keys.replace(name.clone().into_key("a key")?) {
+                        return Err(invalid(format!(
+                            "the key {} occurs twice, as Vespa reads the keys",
+                            quoted(&twice)
+                        )));
+                    }
+                    self.children[0].push_scalar(name, key_type(key))?;
+                    self.children[1].push_value(inner(value), inner_type, is_guess)?;
+                    self.children[1].check_growth(before)
+                })?;
+                self.close()?;
+            }
+            (_, FieldType::Position) => {
+                for (member, degrees) in self.children.iter_mut().zip(position::degrees(value)?) {
+                    member.push_scalar(Kind::Float(degrees), &FieldType::Double)?;
+                }
+                self.len += 1;
+            }
+            (Kind::Map, FieldType::Struct(fields)) => {
+                for (name, inner) in json.members()?.0 {
                     let (at, inner_type) = member_type(fields, &name)?;
-                    self.children[at].push_value(inner, inner_type)?;
+                    self.children[at].push_value(inner, inner_type, is_guess)?;
                 }
                 self.children.iter_mut().filter(|member| member.len == self.len).for_each(Self::push_null);
                 self.len += 1;
             }
-            (_, FieldType::Any | FieldType::Struct(_)) if self.children.is_empty() => {
-                value.copy_to(&mut self.bytes)?;
-                self.close()?;
-            }
             // Vespa takes a number for a string as it is written.
             (Kind::Integer(_) | Kind::Decimal(_) | Kind::Bool(_), FieldType::String) => {
-                self.push_text(value.text())?
+                self.push_text(json.text())?
             }
             (scalar, _) => self.push_scalar(scalar, ty)?,
         }
         Ok(())
     }
 
-    fn push_scalar(&mut self, kind: Kind, ty: &FieldType) -> Outcome {
+    /// Each `{}` in a list takes the room of all members of its struct.
+    fn check_growth(&self, before: usize) -> Result {
+        let count = self.len - before;
+        if count.is_multiple_of(1024) && count * self.null_size() > MAX_DOCUMENT {
+            Err(too_large())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn push_scalar(&mut self, kind: Kind, ty: &FieldType) -> Result {
         match (&kind, ty) {
-            (Kind::Text(text), FieldType::String) => return self.push_text(text),
+            (Kind::Text(text), FieldType::String | FieldType::Reference(_)) => return self.push_text(text),
             (Kind::Text(text), FieldType::Raw) => {
                 self.bytes.extend(from_base64(text)?);
                 return self.close();
@@ -190,14 +247,13 @@ impl Builder {
     }
 
     /// Adds the `order`ed blocks of a tensor, from its mapped `dimension` on.
-    pub fn push_blocks(&mut self, blocks: &Blocks, order: &[usize], dimension: usize) -> Outcome {
+    pub fn push_blocks(&mut self, blocks: &Sorted, order: &[usize], dimension: usize) -> Result {
         match (&self.layout, &mut self.children[..]) {
             (Layout::List, [items]) => {
                 if let Some(label) = blocks.stray_label(order, dimension) {
-                    return Err(format!(
-                        "the first tensors' blocks are numbered from 0, so the column holds lists, but this has the label {}; --labelled makes it hold maps",
-                        quoted(label)
-                    ));
+                    let problem = "the first tensors' blocks are numbered from 0, so the column holds lists";
+                    let error = invalid(format!("{problem}, but this has the label {}", quoted(label)));
+                    return Err(error.or(Remedy::Labelled));
                 }
                 blocks
                     .groups(order, dimension)
@@ -225,6 +281,26 @@ impl Builder {
         }
     }
 
+    /// The field for an `array` that this has made. It marks JSON, so that nobody takes that for text.
+    pub fn field(&self, name: &str, array: &ArrayRef) -> Field {
+        let field = Field::new(name, array.data_type().clone(), true);
+        if matches!(self.layout, Layout::Json) {
+            field.with_extension_type(extension::Json::default())
+        } else {
+            field
+        }
+    }
+
+    /// The bytes that a null takes, near enough.
+    pub fn null_size(&self) -> usize {
+        match self.layout {
+            Layout::Numbers(element_type) => element_type.size(),
+            Layout::FixedList(size) => size * self.children[0].null_size(),
+            Layout::Struct(_) => self.children.iter().map(Self::null_size).sum::<usize>() + 8,
+            _ => 12,
+        }
+    }
+
     /// Gives the array, and starts anew.
     pub fn finish(&mut self) -> Result<ArrayRef, ArrowError> {
         let nulls = (!self.nulls.is_empty()).then(|| {
@@ -233,7 +309,7 @@ impl Builder {
         });
         let offsets = OffsetBuffer::new(std::mem::replace(&mut self.offsets, vec![0]).into());
         let children: Vec<_> = self.children.iter_mut().map(Self::finish).collect::<Result<_, _>>()?;
-        let field = |name: &str, at: usize| Field::new(name, children[at].data_type().clone(), true);
+        let field = |name: &str, at: usize| self.children[at].field(name, &children[at]);
         let (item, bytes) = (|| Arc::new(field("element", 0)), &self.bytes[..]);
         let array: ArrayRef = match &self.layout {
             Layout::Bool => Arc::new(BooleanArray::new(bytes.iter().map(|&bit| bit == 1).collect(), nulls)),
@@ -242,7 +318,7 @@ impl Builder {
             Layout::Numbers(ElementType::Int64) => Arc::new(Int64Array::try_new(aligned(bytes), nulls)?),
             Layout::Numbers(ElementType::Float32) => Arc::new(Float32Array::try_new(aligned(bytes), nulls)?),
             Layout::Numbers(_) => Arc::new(Float64Array::try_new(aligned(bytes), nulls)?),
-            Layout::Text => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?),
+            Layout::Text | Layout::Json => Arc::new(StringArray::try_new(offsets, bytes.into(), nulls)?),
             Layout::Binary => Arc::new(BinaryArray::try_new(offsets, bytes.into(), nulls)?),
             Layout::List => Arc::new(ListArray::try_new(item(), offsets, children[0].clone(), nulls)?),
             Layout::FixedList(size) => {
@@ -267,6 +343,7 @@ impl Builder {
         self.len = 0;
         self.nulls.clear();
         self.bytes.clear();
+        self.bytes.shrink_to(4 * PIECE);
         Ok(array)
     }
 }

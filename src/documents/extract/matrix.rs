@@ -1,146 +1,123 @@
-//! One field as an `.npy` matrix, with the id of each row in a file beside it.
+//! One field as the rows of a matrix, with the id of each.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::blocks::{Blocks, element_type};
-use super::{Job, Plan};
-use crate::codec::{Dimension, TensorType};
-use crate::documents::Outcome;
-use crate::documents::parallel::{self, Worker};
-use crate::documents::schema::FieldType;
-use crate::documents::source::Jobs;
-use crate::documents::tally::{Problem, Report, Tally};
-use crate::documents::vespa::{self, Entry};
-use crate::files::{Error, Output, Result, npy, quoted};
+use super::columns::Columns;
+use super::rows::Row;
+use crate::codec::{Dimension, ElementType, TensorType};
+use crate::documents::error::{Result, bad_mapping, invalid};
+use crate::documents::field_type::FieldType;
+use crate::documents::limits::{Room, STEP};
+use crate::documents::remedy::Remedy;
+use crate::documents::report::{Note, Report};
+use crate::documents::values::Cells;
+use crate::documents::vespa::Entries;
+use crate::escape::quoted;
 
-/// Returns the file of ids, which is yet to be finished.
-pub(super) fn write(
-    jobs: Jobs<Job>,
-    plan: &Arc<Plan>,
-    output: &mut Output,
-    ids: &Path,
-    tally: &mut Tally,
-) -> Result<Output> {
-    if !output.can_rewrite() {
-        return Err(Error::Request(
-            "a matrix starts with its number of rows, so it has to go to a plain file".to_owned(),
-        ));
-    }
-    let ty = tensor_type(plan).map_err(Error::Request)?;
-    let mut ids = Output::open(ids)?;
-    output.write(&header(&ty, 0)?)?;
-    let worker = || Rows {
-        plan: plan.clone(),
-        blocks: Blocks::new(&ty),
-        is_dense: ty.is_dense(),
-        piece: Piece::new(plan),
-    };
-    parallel::run(jobs, worker, |piece: Piece| {
-        tally.add(piece.report)?;
-        output.write(&piece.elements).and_then(|()| ids.write(piece.ids.as_bytes()))
-    })?;
-    output.rewrite_start(&header(&ty, tally.counts().written)?).map(|()| ids)
+/// Makes rows of the one column that was chosen. Numbered blocks are a row each.
+pub struct Stacker {
+    columns: Arc<Columns>,
+    ty: TensorType,
+    blocks: Blocks,
+    cells: Cells,
 }
 
-fn tensor_type(plan: &Plan) -> Outcome<TensorType> {
-    let [column] = &plan.columns[..] else {
-        let names: Vec<_> = plan.columns.iter().map(|column| quoted(&column.name)).collect();
-        return Err(format!("--field could mean {}; name one in full", names.join(" or ")));
+/// What a step of a [`Stacker`] gives.
+#[derive(Default)]
+pub struct MatrixPiece {
+    /// Little-endian, in row-major order.
+    pub elements: Vec<u8>,
+    /// A line for each row.
+    pub ids: String,
+}
+
+impl Stacker {
+    /// Refuses a column that a matrix cannot hold.
+    pub fn try_new(columns: Arc<Columns>) -> Result<Self> {
+        let ty = tensor_type(&columns)?;
+        Ok(Self {
+            blocks: Blocks::new(&ty, &Room::default()),
+            cells: Cells::new(Room::default()),
+            ty,
+            columns,
+        })
+    }
+
+    /// The elements, and the shape of a row.
+    pub fn row(&self) -> (ElementType, Vec<u64>) {
+        (element_type(&self.ty), self.ty.indexed().filter_map(Dimension::fixed_size).collect())
+    }
+
+    /// As [`Extractor::step`](super::Extractor::step).
+    pub fn step(
+        &mut self,
+        entries: &mut Entries,
+        keeps_rejects: bool,
+        report: &mut Report,
+    ) -> (MatrixPiece, bool) {
+        let mut piece = MatrixPiece::default();
+        while let Some((text, row)) = self.columns.selection.next(entries, report) {
+            let added = row
+                .and_then(|row| self.add(&row, &mut piece, report).map_err(|error| error.with_id(&row.id)));
+            let ends = added.is_err() && !keeps_rejects;
+            if let Err(error) = added {
+                report.reject(error.at(entries.place_of(text)), keeps_rejects.then(|| text.to_vec()));
+            }
+            if ends || piece.elements.len() + piece.ids.len() + report.size() > STEP {
+                return (piece, true);
+            }
+        }
+        self.cells.shrink();
+        (piece, false)
+    }
+
+    fn add(&mut self, row: &Row, piece: &mut MatrixPiece, report: &mut Report) -> Result {
+        let name = &self.columns.all[0].name;
+        let value = row.values.iter().find(|(column, _)| self.columns.places.contains_key(&**column));
+        let read = value.map_or(Ok(None), |(_, value)| self.blocks.read(*value, true, &mut self.cells));
+        let Some(read) = read.map_err(|error| error.in_field(name))?.filter(|read| !read.order.is_empty())
+        else {
+            report.left_out += 1;
+            report.note(Note::Lacking(name.clone()));
+            return Ok(());
+        };
+        let problem = if row.id.contains(['\n', '\r']) {
+            "the id has a line break, and the file of ids has one on each line".to_owned()
+        } else if let Some(label) = (!self.ty.is_dense()).then(|| read.stray_label(read.order, 0)).flatten() {
+            format!(
+                "the blocks are not numbered from 0, and a matrix has no place for the label {}",
+                quoted(label)
+            )
+        } else {
+            for &block in read.order {
+                piece.elements.extend_from_slice(read.elements(block));
+                piece.ids.extend([&row.id, "\n"]);
+                report.written += 1;
+            }
+            return Ok(());
+        };
+        Err(invalid(problem + "; write Parquet").in_field(name))
+    }
+}
+
+fn tensor_type(columns: &Columns) -> Result<TensorType> {
+    let [column] = &columns.all[..] else {
+        let names: Vec<_> = columns.all.iter().map(|column| quoted(&column.name)).collect();
+        return Err(bad_mapping(format!("the field could be {}; name one in full", names.join(" or "))));
     };
     let name = quoted(&column.name);
-    match &column.ty {
+    Err(match &column.ty {
         FieldType::Tensor(ty) if ty.is_dense() || (ty.mapped_count() == 1 && !ty.is_sparse()) => {
-            Ok(ty.clone())
+            return Ok(ty.clone());
         }
-        FieldType::Tensor(ty) => {
-            Err(format!("field {name} is {ty}, whose labels a matrix has no place for; write Parquet"))
-        }
-        FieldType::Double => "tensor()".parse().map_err(|error| format!("{error}")),
-        other if column.is_declared => {
-            Err(format!("field {name} is {other}, and a matrix holds a tensor; write Parquet"))
-        }
-        _ => Err(format!(
-            "field {name} does not say that it is a tensor; give its type with --schema or --type"
+        FieldType::Double => return Ok("tensor()".parse()?),
+        FieldType::Tensor(ty) => bad_mapping(format!(
+            "field {name} is {ty}, whose labels a matrix has no place for; write Parquet"
         )),
-    }
-}
-
-/// It is as long for any number of rows.
-fn header(ty: &TensorType, rows: u64) -> Result<Vec<u8>> {
-    let sizes = ty.indexed().filter_map(Dimension::fixed_size);
-    let of = |rows| {
-        npy::header(element_type(ty), &[rows].into_iter().chain(sizes.clone()).collect::<Vec<_>>())
-            .map_err(Error::File)
-    };
-    let (mut longest, own) = (of(u64::MAX)?, of(rows)?);
-    // The text starts after the magic and the length, and is padded with spaces up to a line break.
-    let (text, end) = (own[10..].trim_ascii_end(), longest.len() - 1);
-    longest[10..end].fill(b' ');
-    longest[10..][..text.len()].copy_from_slice(text);
-    Ok(longest)
-}
-
-struct Piece {
-    elements: Vec<u8>,
-    ids: String,
-    report: Report,
-}
-
-impl Piece {
-    fn new(plan: &Plan) -> Self {
-        Self { elements: Vec::new(), ids: String::new(), report: Report::new(plan.keeps_rejects) }
-    }
-}
-
-struct Rows {
-    plan: Arc<Plan>,
-    blocks: Blocks,
-    is_dense: bool,
-    piece: Piece,
-}
-
-impl Worker for Rows {
-    type Job = Job;
-    type Piece = Piece;
-
-    fn work(&mut self, (file, chunk): Job, emit: &mut dyn FnMut(Piece) -> Result) -> Result {
-        vespa::each_entry(self, &file, &chunk, |rows| &mut rows.piece.report, Self::add);
-        emit(std::mem::replace(&mut self.piece, Piece::new(&self.plan)))
-    }
-}
-
-impl Rows {
-    /// Numbered blocks are a row each.
-    fn add(&mut self, entry: Entry) -> Result<(), Problem> {
-        let Piece { elements, ids, report } = &mut self.piece;
-        let Some(row) = self.plan.selection.row(entry, report)? else { return Ok(()) };
-        let name = &self.plan.columns[0].name;
-        let problem = |cause| Problem::in_field(name)(cause).with_id(&row.id);
-        let value = row.values.iter().find(|(column, _)| column == name);
-        let has_tensor =
-            value.map_or(Ok(false), |(_, value)| self.blocks.read(*value, true)).map_err(problem)?;
-        let order = if has_tensor { self.blocks.order() } else { &[] };
-        if order.is_empty() {
-            report.counts.left_out += 1;
-            report.note(name, || {
-                Some(format!("documents with nothing in field {} are left out", quoted(name)))
-            });
-        } else if row.id.contains(['\n', '\r']) {
-            return Err(problem(
-                "the id has a line break, and the file of ids has one on each line; write Parquet".to_owned(),
-            ));
-        } else if let Some(label) = (!self.is_dense).then(|| self.blocks.stray_label(order, 0)).flatten() {
-            return Err(problem(format!(
-                "the blocks are not numbered from 0, and a matrix has no place for the label {}; write Parquet",
-                quoted(label)
-            )));
+        other if column.is_declared => {
+            bad_mapping(format!("field {name} is {other}, and a matrix holds a tensor; write Parquet"))
         }
-        for &block in order {
-            elements.extend_from_slice(self.blocks.elements(block));
-            ids.extend([&row.id, "\n"]);
-            report.counts.written += 1;
-        }
-        Ok(())
-    }
+        _ => bad_mapping(format!("field {name} does not say that it is a tensor")).or(Remedy::GiveType),
+    })
 }

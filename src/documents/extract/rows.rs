@@ -1,125 +1,134 @@
 //! Which documents become rows, and with which values.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::Settings;
-use crate::documents::id::{self, DocumentId};
-use crate::documents::json::{Json, Members};
-use crate::documents::schema::{Field, FieldType, Schema};
-use crate::documents::tally::{Problem, Report};
-use crate::documents::vespa::{Entry, Operation, Verb};
-use crate::documents::{Corpus, Outcome};
-use crate::files::{Result, quoted};
+use crate::documents::error::{Error, Result, malformed};
+use crate::documents::field_type::FieldType;
+use crate::documents::id::{self, DocumentId, bad_id};
+use crate::documents::mapping::Mapping;
+use crate::documents::report::{Note, Report};
+use crate::documents::values::{Json, Members};
+use crate::documents::vespa::{Entries, Entry, Operation, Verb};
 
 /// The members of a hit's fields that hold features, each of which is a column: `matchfeatures.NAME`.
 const FEATURES: [&str; 3] = ["matchfeatures", "summaryfeatures", "rankfeatures"];
-const RELEVANCE: &str = "relevance";
+/// A hit's score. Its column is `relevance`, unless a field has that name.
+pub const SCORE: &str = "hit.relevance";
 
+#[derive(Clone)]
 pub struct Selection {
-    pub schema: Option<Schema>,
-    document_type: Option<String>,
-    pub types: Vec<Field>,
-    fields: Vec<String>,
+    pub mapping: Arc<Mapping>,
+    /// None means all.
+    pub fields: Vec<String>,
 }
 
 pub struct Row<'a> {
     pub id: Cow<'a, str>,
+    pub is_hit: bool,
     /// By the names of their columns.
     pub values: Vec<(Cow<'a, str>, Json<'a>)>,
 }
 
 impl Selection {
-    pub fn try_new(corpus: &Corpus, settings: &Settings) -> Result<Self> {
-        let (schema, document_type) = corpus.schema()?;
-        Ok(Self { schema, document_type, types: corpus.types.clone(), fields: settings.fields.clone() })
-    }
-
     pub fn wants(&self, column: &str) -> bool {
         self.fields.is_empty() || self.fields.iter().any(|name| is_named(column, name))
     }
 
-    /// The type that a flag or the schema gives.
+    /// The type that a setting or the schema gives.
     pub fn declared(&self, column: &str) -> Option<&FieldType> {
-        let by_flag = self.types.iter().find(|field| is_named(column, &field.name)).map(|field| &field.ty);
-        let by_schema = || self.schema.as_ref()?.field_type(column);
-        by_flag.or_else(by_schema).or((column == RELEVANCE).then_some(&FieldType::Double))
-    }
-
-    /// `None` for an entry that has no place in a table, which `report` then counts.
-    pub fn row<'a>(&self, entry: Entry<'a>, report: &mut Report) -> Result<Option<Row<'a>>, Problem> {
-        let row = match entry {
-            Entry::Operation(members) => self.of_operation(Operation::try_new(members)?)?,
-            Entry::Hit(members) => self.of_hit(&members)?,
-        };
-        Ok(match row {
-            Ok(mut row) => {
-                row.values.retain(|(column, _)| column != id::COLUMN && self.wants(column));
-                Some(row)
-            }
-            Err(which) => {
-                report.counts.left_out += 1;
-                report.note(&which, || Some(format!("{which} are left out")));
-                None
-            }
-        })
-    }
-
-    /// The inner error names the kind of operation that is left out.
-    fn of_operation<'a>(&self, operation: Operation<'a>) -> Result<Outcome<Row<'a>>, Problem> {
-        let Operation { verb, id, members } = operation;
-        let with_id = |cause| Problem::from(cause).with_id(&id);
-        if let Err(which) = self.check_type(DocumentId::parse(&id).map_err(with_id)?.document_type) {
-            return Ok(Err(which));
-        } else if verb == Verb::Remove {
-            return Ok(Err("removes".to_owned()));
+        if column == SCORE {
+            return Some(&FieldType::Double);
         }
-        let mut values = fields(&members).map_err(with_id)?.0;
-        for (_, value) in values.iter_mut().filter(|(name, _)| verb == Verb::Update && self.wants(name)) {
+        let set =
+            self.mapping.types.iter().find(|field| is_named(column, &field.name)).map(|field| &field.ty);
+        set.or_else(|| self.mapping.schema.as_ref()?.field_type(column))
+    }
+
+    /// The next row with its text. Entries that have no place in a table are counted in `report`.
+    pub fn next<'a>(
+        &self,
+        entries: &mut Entries<'a>,
+        report: &mut Report,
+    ) -> Option<(&'a [u8], Result<Row<'a>>)> {
+        loop {
+            let (text, entry) = entries.next(report)?;
+            let row = entry.and_then(|entry| match entry {
+                Entry::Operation(members) => self.of_operation(Operation::try_new(members)?),
+                Entry::Hit(members) => self.of_hit(&members),
+                // A hit may have no summary.
+                Entry::Plain(members) if members.get("relevance").is_some() && members.0.len() <= 3 => {
+                    self.of_hit(&members)
+                }
+                Entry::Plain(_) => {
+                    Err(malformed("this is no document or hit of Vespa's, which have an id and \"fields\""))
+                }
+            });
+            match row {
+                Ok(Ok(mut row)) => {
+                    row.values.retain(|(column, _)| column != id::COLUMN && self.wants(column));
+                    return Some((text, Ok(row)));
+                }
+                Ok(Err(why)) => {
+                    report.left_out += 1;
+                    report.note(why);
+                }
+                Err(error) => return Some((text, Err(error))),
+            }
+        }
+    }
+
+    /// The inner error says why the operation is left out.
+    fn of_operation<'a>(&self, operation: Operation<'a>) -> Result<Result<Row<'a>, Note>> {
+        let id = operation.id.string()?;
+        let with_id = |error: Error| error.with_id(&id);
+        if let Some(why) = self.other_type(DocumentId::parse(&id).map_err(with_id)?.document_type) {
+            return Ok(Err(why));
+        } else if operation.verb == Verb::Remove {
+            return Ok(Err(Note::Removes));
+        }
+        let mut values = operation.fields().map_err(with_id)?.0;
+        for (name, value) in values.iter_mut().filter(|_| operation.verb == Verb::Update) {
+            let base = name.split(['.', '[', '{']).next().unwrap_or_default();
             match &value.members().map_err(with_id)?.0[..] {
-                [(action, assigned)] if action == "assign" => *value = *assigned,
-                _ => return Ok(Err("updates that do more than assign".to_owned())),
+                _ if !self.wants(base) => {}
+                [(action, assigned)] if action == "assign" && base == name => *value = *assigned,
+                _ => return Ok(Err(Note::Updates)),
             }
         }
-        Ok(Ok(Row { id, values }))
+        Ok(Ok(Row { id, is_hit: false, values }))
     }
 
-    fn of_hit<'a>(&self, hit: &Members<'a>) -> Outcome<Outcome<Row<'a>>> {
-        let fields = fields(hit)?;
+    fn of_hit<'a>(&self, hit: &Members<'a>) -> Result<Result<Row<'a>, Note>> {
+        let fields = hit.get("fields").map(Json::members).transpose()?.unwrap_or_default();
         // The hit's own is no document's id unless the summary has that.
-        let id = fields.get(id::COLUMN).or(hit.get("id")).ok_or("the hit has no id")?.string()?;
-        let by_id = DocumentId::parse(&id).ok().map(|id| id.document_type.into());
-        let own_type = by_id.or_else(|| fields.get("sddocname")?.string().ok());
-        if let Some(Err(which)) = own_type.map(|own_type: Cow<str>| self.check_type(&own_type)) {
-            return Ok(Err(which));
+        let id =
+            fields.get(id::COLUMN).or(hit.get("id")).ok_or_else(|| bad_id("the hit has no id"))?.string()?;
+        let by_id = DocumentId::split(&id).map(|id| id.document_type.into());
+        let own_type: Option<Cow<str>> = by_id.or_else(|| fields.get("sddocname")?.string().ok());
+        if let Some(why) = own_type.and_then(|own_type| self.other_type(&own_type)) {
+            return Ok(Err(why));
         }
-        let mut values: Vec<_> =
-            hit.get(RELEVANCE).map(|score| (RELEVANCE.into(), score)).into_iter().collect();
+        let mut values = Vec::with_capacity(fields.0.len() + 1);
+        values.extend(hit.get("relevance").map(|score| (SCORE.into(), score)));
         for (name, value) in fields.0 {
             if FEATURES.contains(&&*name) {
-                values.extend(
-                    value
-                        .members()?
-                        .0
-                        .into_iter()
-                        .map(|(feature, value)| (format!("{name}.{feature}").into(), value)),
-                );
+                let features = value.members()?.0.into_iter();
+                values
+                    .extend(features.map(|(feature, value)| ([&name, ".", &feature].concat().into(), value)));
             } else {
                 values.push((name, value));
             }
         }
-        Ok(Ok(Row { id, values }))
+        Ok(Ok(Row { id, is_hit: true, values }))
     }
 
-    fn check_type(&self, own: &str) -> Outcome {
-        match &self.document_type {
-            Some(wanted) if wanted != own => Err(format!("documents of the other type {}", quoted(own))),
-            _ => Ok(()),
-        }
+    fn other_type(&self, own: &str) -> Option<Note> {
+        self.mapping
+            .document_type()
+            .filter(|wanted| *wanted != own)
+            .map(|_| Note::OtherTypeLeftOut(own.to_owned()))
     }
-}
-
-fn fields<'a>(members: &Members<'a>) -> Outcome<Members<'a>> {
-    members.get("fields").map_or(Ok(Members(Vec::new())), Json::members)
 }
 
 /// The name of the feature that a column holds.
@@ -127,7 +136,7 @@ pub fn feature(column: &str) -> Option<&str> {
     column.split_once('.').filter(|(group, _)| FEATURES.contains(group)).map(|(_, name)| name)
 }
 
-/// A flag may name a feature without its group.
+/// A setting may name a feature without its group.
 pub fn is_named(column: &str, name: &str) -> bool {
-    column == name || feature(column) == Some(name)
+    column == name || feature(column) == Some(name) || (column, name) == (SCORE, "relevance")
 }

@@ -1,195 +1,199 @@
-//! All fields as the columns of a Parquet file.
+//! All fields as the columns of an Arrow table.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{Field, Schema};
-use foldhash::HashMap;
-use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
-use parquet::basic::{Compression, Type};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 
 use super::blocks::Blocks;
 use super::builder::Builder;
+use super::columns::Columns;
 use super::rows::Row;
-use super::survey::SAMPLE;
-use super::{Job, Plan};
-use crate::documents::json::Json;
-use crate::documents::parallel::{self, Worker};
-use crate::documents::schema::FieldType;
-use crate::documents::source::Jobs;
-use crate::documents::tally::{Problem, Report, Tally};
+use super::survey::{SAMPLE, Survey};
+use crate::codec::limits::Meter;
+use crate::documents::error::{Error, Place, Reason, Result, invalid, mismatch};
+use crate::documents::field_type::FieldType;
+use crate::documents::id;
+use crate::documents::limits::{Room, STEP};
+use crate::documents::remedy::Remedy;
+use crate::documents::report::{Note, Report};
+use crate::documents::split::Chunk;
 use crate::documents::tensors::own_type;
-use crate::documents::value::Value;
-use crate::documents::vespa::{self, Entry};
-use crate::documents::{Outcome, PIECE, id};
-use crate::files::{Error, Output, Result, quoted};
+use crate::documents::values::{Cells, Json};
+use crate::documents::vespa::Entries;
 
-/// A row group is held in memory until it is whole. Groups of this size are read on all cores.
-const GROUP_BYTES: usize = 16 << 20;
-/// The key under which a column's metadata has its tensor type.
-const TYPE_KEY: &str = "vespa.type";
-
-pub(super) fn write(jobs: Jobs<Job>, plan: &Arc<Plan>, output: &mut Output, tally: &mut Tally) -> Result {
-    if output.is_terminal() {
-        return Err(Error::Request(
-            "Parquet would garble the terminal; redirect it, or name a file".to_owned(),
-        ));
-    }
-    let schema = Rows::new(plan.clone()).finish_batch()?.schema();
-    let mut writer =
-        ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties(&schema)?)).map_err(unwritable)?;
-    parallel::run(
-        jobs,
-        || Rows::new(plan.clone()),
-        |(batch, report)| {
-            tally.add(report)?;
-            writer.write(&batch).map_err(unwritable)?;
-            output.write(writer.inner())?;
-            writer.inner_mut().clear();
-            Ok(())
-        },
-    )?;
-    output.write(&writer.into_inner().map_err(unwritable)?)
-}
-
-fn properties(schema: &Schema) -> Result<WriterProperties> {
-    let mut properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_max_row_group_bytes(Some(GROUP_BYTES))
-        // The index of all pages would be held to the end.
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_offset_index_disabled(true);
-    let leaves = ArrowSchemaConverter::new().convert(schema).map_err(unwritable)?;
-    for (index, leaf) in leaves.columns().iter().enumerate() {
-        // Cells are nearly all different, and nobody searches by them.
-        if schema.field(leaves.get_column_root_idx(index)).metadata().contains_key(TYPE_KEY)
-            && leaf.physical_type() != Type::BYTE_ARRAY
-        {
-            let is_widened = leaf.physical_type() == Type::INT32;
-            properties = properties
-                .set_column_dictionary_enabled(leaf.path().clone(), is_widened)
-                .set_column_compression(leaf.path().clone(), Compression::UNCOMPRESSED)
-                .set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None);
-        }
-    }
-    Ok(properties.build())
-}
-
-fn unwritable(error: impl Display) -> Error {
-    Error::File(format!("cannot write Parquet: {error}"))
-}
-
-pub(super) struct Rows {
-    plan: Arc<Plan>,
-    places: HashMap<String, usize>,
+/// Makes tables of documents and hits, with one thread's compiled plans and buffers.
+pub struct Extractor {
+    columns: Arc<Columns>,
     ids: Builder,
-    columns: Vec<(Builder, Option<Blocks>)>,
-    report: Report,
+    builders: Vec<(Builder, Option<Blocks>)>,
+    /// That of the tables, once one has been made.
+    schema: Option<SchemaRef>,
+    /// The bytes that a row of nulls takes.
+    null_size: usize,
+    /// The bytes of this step's rows, near enough.
+    size: usize,
+    cells: Cells,
+    room: Room,
 }
 
-impl Worker for Rows {
-    type Job = Job;
-    type Piece = (RecordBatch, Report);
+impl Extractor {
+    /// The key under which a column's metadata has its tensor type.
+    pub const TYPE_KEY: &str = "vespa.type";
 
-    fn work(&mut self, (file, chunk): Job, emit: &mut dyn FnMut(Self::Piece) -> Result) -> Result {
-        let mut emitted = Ok(());
-        let take = |rows: &mut Self, entry| {
-            // A null takes all the room of a dense tensor, so a batch may be far larger than its text.
-            if emitted.is_ok()
-                && rows.columns.iter().map(|(builder, _)| builder.size()).sum::<usize>() > 3 * PIECE
-            {
-                emitted = rows.finish_batch().and_then(|batch| emit((batch, rows.report.take())));
+    /// Memory is asked of `meter`, if there is one.
+    pub fn new(columns: Arc<Columns>, meter: Option<Arc<dyn Meter>>) -> Self {
+        let room = Room::new(meter);
+        let builders = columns.all.iter().map(|column| {
+            (Builder::new(&column.ty, &column.numbered), column.ty.tensor().map(|ty| Blocks::new(ty, &room)))
+        });
+        let builders: Vec<_> = builders.collect();
+        let null_size = builders.iter().map(|(builder, _)| builder.null_size() + 8).sum();
+        let (ids, cells) = (Builder::new(&FieldType::String, &[]), Cells::new(room.another()));
+        Self { columns, ids, builders, schema: None, null_size, size: 0, cells, room }
+    }
+
+    /// The next rows, up to about a mebibyte and a half, and whether there may be more. A bad row
+    /// goes to `report`, with its text if rejects are kept, and else ends the step.
+    pub fn step(
+        &mut self,
+        entries: &mut Entries,
+        keeps_rejects: bool,
+        report: &mut Report,
+    ) -> Result<(RecordBatch, bool)> {
+        let columns = self.columns.clone();
+        let has_more = loop {
+            let Some((text, row)) = columns.selection.next(entries, report) else { break false };
+            if let Err(error) = row.and_then(|row| self.add(&row, text.len(), report)) {
+                if error.is_shortage() {
+                    return Err(error);
+                }
+                report.reject(error.at(entries.place_of(text)), keeps_rejects.then(|| text.to_vec()));
+                if !keeps_rejects {
+                    break true;
+                }
             }
-            if emitted.is_ok() { rows.add(entry) } else { Ok(()) }
+            if self.size + report.size() > STEP {
+                break true;
+            }
         };
-        vespa::each_entry(self, &file, &chunk, |rows| &mut rows.report, take);
-        emitted?;
-        emit((self.finish_batch()?, self.report.take()))
+        self.finish().map(|table| (table, has_more))
     }
-}
 
-impl Rows {
-    pub(super) fn new(plan: Arc<Plan>) -> Self {
-        let columns = plan.columns.iter();
-        Self {
-            places: columns.clone().map(|column| column.name.clone()).zip(0..).collect(),
-            ids: Builder::new(&FieldType::String, &[]),
-            columns: columns
-                .map(|column| {
-                    (Builder::new(&column.ty, &column.numbered), column.ty.tensor().map(Blocks::new))
-                })
-                .collect(),
-            report: Report::new(plan.keeps_rejects),
-            plan,
+    /// One table of all that is in a `chunk`, which is also its own sample. The first bad row is an
+    /// error. `last` is the extractor of an earlier call, which is used again if it has the same columns.
+    pub fn whole(
+        mut survey: Survey,
+        chunk: &Chunk,
+        last: &mut Option<Self>,
+        report: &mut Report,
+    ) -> Result<RecordBatch> {
+        let (mut entries, mut rows) = (Entries::new(chunk), Vec::new());
+        while let Some((text, row)) = survey.selection().next(&mut entries, report) {
+            let row = row.map_err(|error| error.at(entries.place_of(text)))?;
+            survey.add_row(&row);
+            rows.push((text, row));
         }
-    }
-
-    fn finish_batch(&mut self) -> Result<RecordBatch> {
-        let mut arrays = vec![self.ids.finish().map_err(unwritable)?];
-        let mut fields = vec![Field::new(id::COLUMN, arrays[0].data_type().clone(), false)];
-        for (column, (builder, _)) in self.plan.columns.iter().zip(&mut self.columns) {
-            let array = builder.finish().map_err(unwritable)?;
-            let metadata: std::collections::HashMap<_, _> =
-                column.ty.tensor().map(|ty| (TYPE_KEY.to_owned(), ty.to_string())).into_iter().collect();
-            fields.push(Field::new(&column.name, array.data_type().clone(), true).with_metadata(metadata));
-            arrays.push(array);
+        let meter = survey.meter();
+        let columns = survey.finish()?;
+        columns
+            .notes
+            .iter()
+            .cloned()
+            .chain(report.continues.filter(|more| *more).map(|_| Note::Continues))
+            .for_each(|note| report.note(note));
+        let is_alike = |last: &Self| {
+            Arc::ptr_eq(&last.columns.selection.mapping, &columns.selection.mapping)
+                && last.columns.all == columns.all
+        };
+        let mut extractor = last.take().filter(is_alike).unwrap_or_else(|| Self::new(columns.into(), meter));
+        for (number, (text, row)) in (0..).zip(&rows) {
+            extractor.add(row, text.len(), report).map_err(|error| error.at(Place::Row(number)))?;
         }
-        RecordBatch::try_new(Schema::new(fields).into(), arrays).map_err(unwritable)
+        last.insert(extractor).finish()
     }
 
-    fn add(&mut self, entry: Entry) -> Result<(), Problem> {
-        let is_hit = matches!(entry, Entry::Hit(_));
-        let Some(row) = self.plan.selection.row(entry, &mut self.report)? else { return Ok(()) };
+    /// The rows since the last call, which may be none.
+    pub fn finish(&mut self) -> Result<RecordBatch> {
+        let unsound =
+            |error: ArrowError| Reason::LimitExceeded.says(format!("Arrow cannot hold the rows: {error}"));
+        let builders =
+            [&mut self.ids].into_iter().chain(self.builders.iter_mut().map(|(builder, _)| builder));
+        let arrays = builders.map(Builder::finish).collect::<Result<Vec<_>, _>>().map_err(unsound)?;
+        let schema = self.schema.get_or_insert_with(|| {
+            let fields = self.columns.all.iter().zip(&self.builders).zip(&arrays[1..]).map(
+                |((column, (builder, _)), array)| {
+                    let mut field = builder.field(&column.name, array);
+                    if let Some(ty) = column.ty.tensor() {
+                        field.metadata_mut().insert(Self::TYPE_KEY.to_owned(), ty.to_string());
+                    }
+                    field
+                },
+            );
+            let ids = Field::new(id::COLUMN, arrays[0].data_type().clone(), false);
+            Schema::new([ids].into_iter().chain(fields).collect::<Vec<_>>()).into()
+        });
+        self.size = 0;
+        self.cells.shrink();
+        RecordBatch::try_new(schema.clone(), arrays).map_err(unsound)
+    }
+
+    fn add(&mut self, row: &Row, text_len: usize, report: &mut Report) -> Result {
+        // A null takes all the room of a dense tensor, so a row may be far larger than its text.
+        self.size += self.null_size + text_len;
         let before = self.ids.len();
-        let added = self.add_values(&row, is_hit).and_then(|()| Ok(self.ids.push_text(&row.id)?));
-        for (builder, _) in &mut self.columns {
+        let added = self.room.cover(2 * self.size + 8 * text_len).and_then(|()| self.add_values(row, report));
+        let added = added.and_then(|()| self.ids.push_text(&row.id));
+        for (builder, _) in &mut self.builders {
             match added {
                 Ok(()) if builder.len() == before => builder.push_null(),
                 Ok(()) => {}
                 Err(_) => builder.truncate(before),
             }
         }
-        added.map(|()| self.report.counts.written += 1).map_err(|problem| problem.with_id(&row.id))
+        added.map(|()| report.written += 1).map_err(|error| error.with_id(&row.id))
     }
 
-    fn add_values(&mut self, row: &Row, is_hit: bool) -> Result<(), Problem> {
+    fn add_values(&mut self, row: &Row, report: &mut Report) -> Result {
         for (name, value) in row.values.iter().filter(|(_, value)| !value.is_null()) {
-            let selection = &self.plan.selection;
-            match self.places.get(&**name) {
-                Some(&place) => self.add_value(place, *value).map_err(Problem::in_field(name))?,
-                None if !is_hit && selection.schema.is_some() && selection.declared(name).is_none() => {
-                    self.report.note(name, || {
-                        Some(format!("field {} is left out: the schema has no such field", quoted(name)))
-                    });
+            let selection = &self.columns.selection;
+            match self.columns.places.get(&**name) {
+                Some(&place) => self.add_value(place, *value).map_err(|error| error.in_field(name))?,
+                None if !row.is_hit
+                    && selection.mapping.schema.is_some()
+                    && selection.declared(name).is_none() =>
+                {
+                    report.note(Note::UnknownField(name.to_string()));
                 }
-                None => return Err(Problem::in_field(name)(by_sample("it has no column"))),
+                None => return Err(by_sample(mismatch("it has no column")).in_field(name)),
             }
         }
         Ok(())
     }
 
-    fn add_value(&mut self, place: usize, value: Json) -> Outcome {
-        let (column, (builder, blocks)) = (&self.plan.columns[place], &mut self.columns[place]);
-        let advise = |cause: String| if column.is_declared { cause } else { by_sample(&cause) };
+    fn add_value(&mut self, place: usize, value: Json) -> Result {
+        let (column, (builder, blocks)) = (&self.columns.all[place], &mut self.builders[place]);
         match blocks {
-            _ if builder.len() > self.ids.len() => Err("it occurs twice".to_owned()),
-            Some(blocks) => match blocks.read(value, column.numbered.contains(&true))? {
-                true => builder.push_blocks(blocks, blocks.order(), 0),
-                false => Ok(()),
-            },
-            None if !column.is_declared && own_type(value).is_some() => {
-                Err(advise("it is a tensor".to_owned()))
+            _ if builder.len() > self.ids.len() => Err(invalid("it occurs twice")),
+            Some(blocks) => {
+                let Some(read) = blocks.read(value, column.numbered.contains(&true), &mut self.cells)? else {
+                    return Ok(());
+                };
+                if !column.numbered.is_empty() {
+                    self.size += read.size();
+                    self.room.cover(2 * self.size)?;
+                }
+                builder.push_blocks(&read, read.order, 0)
             }
-            None => builder.push_value(value, &column.ty).map_err(advise),
+            None if column.is_declared => builder.push_value(value, &column.ty, false),
+            None if own_type(value).is_some() => Err(by_sample(invalid("it is a tensor"))),
+            None => builder.push_value(value, &column.ty, true).map_err(by_sample),
         }
     }
 }
 
-fn by_sample(cause: &str) -> String {
-    format!(
-        "{cause}; the first {} MiB of the input settled the columns, so give its type with --schema or --type",
-        SAMPLE >> 20
-    )
+fn by_sample(error: Error) -> Error {
+    error
+        .and(format_args!(", as the first {} MiB of the input settled the columns", SAMPLE >> 20))
+        .or(Remedy::GiveType)
 }

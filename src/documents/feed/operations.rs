@@ -1,115 +1,179 @@
-//! Vespa's own operations, of which only the tensors change.
+//! Vespa's own operations, and pyvespa's documents, which keep their meaning in the mapping's types.
 
-use super::mapping::{Mapping, Own};
-use super::writer::Writer;
-use crate::documents::Outcome;
+use super::addresses;
+use super::writer::{Writer, empty, key_of};
+use crate::codec::Conversion;
+use crate::documents::error::{Result, invalid, malformed};
+use crate::documents::field_type::FieldType;
+use crate::documents::fields;
 use crate::documents::id::DocumentId;
-use crate::documents::json::{Chunk, Json, Members};
-use crate::documents::tally::Problem;
-use crate::documents::value::Value;
-use crate::documents::vespa::{self, Entry, Operation, Verb};
-use crate::files::quoted;
+use crate::documents::mapping::{Own, Target};
+use crate::documents::report::Note;
+use crate::documents::values::{Json, Members, Value};
+use crate::documents::vespa::{self, Operation, Verb};
+use crate::escape::quoted;
 
-impl Writer {
-    pub(super) fn operations(&mut self, file: &str, chunk: &Chunk) {
-        let mapping = self.mapping.clone();
-        let take = |writer: &mut Self, entry| match entry {
-            Entry::Operation(members) => writer.operation(&mapping, members),
-            Entry::Hit(_) => {
-                Err("this is a query's result, which has no operations; tensorwire extract reads it"
-                    .to_owned()
-                    .into())
+impl Writer<'_> {
+    pub fn operation(&mut self, members: Members) -> Result {
+        let operation = Operation::try_new(members)?;
+        let key = key_of(Some(Value::Json(operation.id)), operation.key, "the id")?;
+        let is_made = operation.key == "id" && DocumentId::split(&key).is_none();
+        self.line(is_made && !self.is_update, |writer| {
+            let group = operation.members.get("groupname").filter(|group| !group.is_null());
+            if is_made || group.is_some() {
+                let group = group
+                    .map(|group| key_of(Some(Value::Json(group)), "groupname", "the group"))
+                    .transpose()?;
+                let group = group.map(|name| format!("g={name}")).unwrap_or_default();
+                writer.mapping.ids()?.make(&key, &group, false, &mut writer.state.id)?;
+            } else {
+                (*key).clone_into(&mut writer.state.id);
             }
-        };
-        vespa::each_entry(self, file, chunk, |writer| &mut writer.report, take);
+            writer.members(&operation)
+        })
+        .map_err(|error| error.with_id(&key))
     }
 
-    fn operation(&mut self, mapping: &Mapping, members: Members) -> Result<(), Problem> {
-        let Operation { verb, id, members } = Operation::try_new(members)?;
-        let written = self.line(|writer| {
-            let own_type = DocumentId::parse(&id)?.document_type;
-            let is_ours = mapping.document_type.as_ref().is_none_or(|wanted| wanted == own_type);
-            if !is_ours {
-                let note =
-                    || Some(format!("documents of the other type {} pass as they are", quoted(own_type)));
-                writer.report.note(&format!("id:{own_type}"), note);
-            }
-            let assigns = mapping.is_update && verb == Verb::Put && is_ours;
-            writer.put("{");
-            // Only Vespa's replies have a path, and its feed reader refuses one.
-            for (key, value) in members.0.iter().filter(|(key, _)| key != "pathId") {
-                writer.key(if assigns && vespa::is_verb(key) { "update" } else { key });
-                match &**key {
-                    "fields" if is_ours => writer.fields(mapping, *value, verb, assigns)?,
-                    _ => value.copy_to(&mut writer.out.bytes)?,
+    fn members(&mut self, operation: &Operation) -> Result {
+        let (mapping, Operation { verb, key: id_key, members, .. }) = (self.mapping, operation);
+        let own_type = DocumentId::parse(&self.state.id)?.document_type;
+        let is_ours = mapping.document_type().is_none_or(|wanted| wanted == own_type);
+        if !is_ours {
+            self.lines.report.note(Note::OtherTypePasses(own_type.to_owned()));
+        }
+        let (mut fields, assigns) =
+            (Some(operation.fields()?), self.is_update && *verb == Verb::Put && is_ours);
+        let has_fields = members.get("fields").is_some();
+        // A put that says so may be empty. A document that Vespa gave may only have been asked for in part.
+        let is_said = *id_key == "put" && has_fields;
+        let is_empty = fields.as_ref().is_some_and(|fields| fields.0.is_empty());
+        if *verb == Verb::Put && !assigns && is_empty && !is_said && !mapping.switches.allow_empty {
+            return Err(empty());
+        }
+        self.lines.out.put("{");
+        for (key, value) in &members.0 {
+            let out = &mut self.lines.out;
+            match &**key {
+                "pathId" | "groupname" => {}
+                _ if key == id_key => {
+                    let is_whole = value.text().starts_with("\"id:");
+                    out.key(if assigns {
+                        "update"
+                    } else if is_whole {
+                        key
+                    } else {
+                        "put"
+                    })?;
+                    out.string(&self.state.id)?;
+                }
+                "fields" if is_ours && let Some(fields) = fields.take() => {
+                    out.key(key)?;
+                    out.put("{");
+                    fields
+                        .0
+                        .iter()
+                        .try_for_each(|(name, value)| self.member(name, *value, operation, assigns))?;
+                    if *verb == Verb::Put && !assigns && !is_empty {
+                        self.refuse_empty()?;
+                    }
+                    self.lines.out.put("}");
+                }
+                _ if vespa::OTHER_KEYS.contains(&&**key) => out.key(key).and_then(|()| out.copy(*value))?,
+                _ => {
+                    return Err(malformed(format!(
+                        "an operation has no key {}, so Vespa would refuse it",
+                        quoted(key)
+                    )));
                 }
             }
-            // Vespa's feed reader needs the key.
-            let lacks_fields = verb != Verb::Remove && members.get("fields").is_none();
-            writer.put(if lacks_fields { ",\"fields\":{}}" } else { "}" });
-            Ok(())
-        });
-        written.map_err(|problem| problem.with_id(&id))
-    }
-
-    fn fields(&mut self, mapping: &Mapping, fields: Json, verb: Verb, assigns: bool) -> Result<(), Problem> {
-        self.put("{");
-        for (name, value) in fields.members()?.0 {
-            if assigns && value.is_null() {
-                // To assign it would clear the field.
-                continue;
-            }
-            let route = mapping.route(&name);
-            for &index in &route.targets {
-                let target = &mapping.targets[index];
-                self.field(&target.name, assigns, |writer| match verb {
-                    _ if target.tensor.is_none() => value.copy_to(&mut writer.out.bytes),
-                    Verb::Update => writer.update(index, value, target.name != target.column),
-                    Verb::Put | Verb::Remove => writer.content(index, value),
-                })?;
-            }
-            // A path into a field, such as names[0], is in no schema.
-            if route.own == Own::Unknown && !name.contains(['.', '[', '{']) {
-                let note = || {
-                    Some(format!(
-                        "field {} is not in the schema's document, and passes as it is; --skip leaves it out",
-                        quoted(&name)
-                    ))
-                };
-                self.report.note(&name, note);
-            } else if route.own == Own::Displaced {
-                self.report.note(&name, || mapping.note(&name));
-            }
-            if matches!(route.own, Own::Unknown | Own::Passes) {
-                self.field(&name, assigns, |writer| value.copy_to(&mut writer.out.bytes))?;
-            }
         }
-        self.put("}");
+        let creates = assigns && mapping.switches.create && members.get("create").is_none();
+        self.lines.out.put(if creates { ",\"create\":true" } else { "" });
+        // Vespa's feed reader needs the key.
+        self.lines.out.put(if *verb != Verb::Remove && !has_fields { ",\"fields\":{}}" } else { "}" });
         Ok(())
     }
 
-    /// `is_derived` says that the target is filled from a field of another name.
-    fn update(&mut self, target: usize, changes: Json, is_derived: bool) -> Outcome {
-        self.put("{");
-        changes.each_member(|action, content| {
-            self.key(&action);
-            match &*action {
-                "assign" | "add" => self.content(target, content),
-                "modify" if is_derived => {
-                    Err("a modify has operands and no cells, so --field cannot fill from it".to_owned())
+    /// Writes all that one of an operation's fields fills.
+    fn member(&mut self, name: &str, value: Json, operation: &Operation, assigns: bool) -> Result {
+        let (mapping, is_update) = (self.mapping, operation.verb == Verb::Update);
+        // An update may name a place within a field, such as names[0].
+        let (base, path) =
+            name.split_at(name.find(['.', '[', '{']).filter(|_| is_update).unwrap_or(name.len()));
+        let route = mapping.routes.of(base);
+        for &index in &route.targets {
+            let target = &mapping.targets[index];
+            // Vespa writes this for a field with no tensor, and reads it as zeros.
+            let is_unset = target.ty.tensor().is_some_and(|ty| ty.is_dense())
+                && value.is_empty_object()
+                && (assigns || operation.key == "id" || target.name != base);
+            if is_unset || (assigns && value.is_null()) {
+                if assigns {
+                    self.clear(&target.name)?;
                 }
-                _ => content.copy_to(&mut self.out.bytes),
+            } else if !path.is_empty() {
+                self.field(&[&target.name, path].concat(), false, |writer| writer.lines.out.copy(value))?;
+            } else if is_update {
+                self.field(&target.name, false, |writer| writer.update(index, value))?;
+            } else {
+                self.field(&target.name, assigns, |writer| writer.content(index, value, false))?;
             }
-        })?;
-        self.put("}");
+        }
+        match route.own {
+            Own::Unknown if !route.targets.is_empty() => Ok(()),
+            Own::Unknown | Own::Passes if assigns && value.is_null() => self.clear(name),
+            Own::Unknown | Own::Passes => {
+                if route.own == Own::Unknown && path.is_empty() {
+                    self.lines.report.note(Note::UnknownFieldPasses(base.to_owned()));
+                }
+                self.field(name, assigns, |writer| writer.lines.out.copy(value))
+            }
+            Own::Displaced if route.targets.is_empty() => {
+                self.lines.report.note(Note::DisplacedColumn(base.to_owned()));
+                Ok(())
+            }
+            Own::Displaced | Own::Settled => Ok(()),
+        }
+    }
+
+    fn update(&mut self, index: usize, changes: Json) -> Result {
+        let target = &self.mapping.targets[index];
+        self.lines.out.put("{");
+        for (action, content) in changes.members()?.0 {
+            self.lines.out.key(&action)?;
+            match (&*action, &target.tensor) {
+                ("assign", _) | ("add", Some(_)) => self.content(index, content, action == "add"),
+                ("modify", Some(_)) if changes_values(target) => Err(invalid(
+                    "a modify has operands and no cells, so it cannot fill another field, or go through options",
+                )),
+                ("modify" | "remove", Some(encoding)) => {
+                    addresses::rename(content, encoding, &mut self.lines.out)
+                }
+                _ => self.lines.out.copy(content),
+            }?;
+        }
+        self.lines.out.put("}");
         Ok(())
     }
 
-    fn content(&mut self, target: usize, tensor: Json) -> Outcome {
-        if tensor.is_null() || tensor.is_empty_object() {
-            tensor.copy_to(&mut self.out.bytes)
-        } else {
-            self.retype(target, tensor)
+    fn content(&mut self, index: usize, value: Json, is_added: bool) -> Result {
+        let (target, state, out) = (&self.mapping.targets[index], &mut *self.state, &mut self.lines.out);
+        match &target.tensor {
+            _ if value.is_null() || target.ty == FieldType::Any => out.copy(value),
+            Some(_) if value.is_empty_object() => out.copy(value),
+            Some(encoding) => state.tensors[index].retype(encoding, value, is_added, &mut state.scratch, out),
+            None => fields::write(Value::Json(value), &target.ty, &target.options, out),
         }
     }
+}
+
+/// Whether the field's cells are other numbers than those that the operation was written for.
+fn changes_values(target: &Target) -> bool {
+    let Conversion { scale, normalize, truncate, pack_bits, reinterpret, .. } = target.options.conversion;
+    target.name != target.column
+        || scale.is_some()
+        || normalize.is_some()
+        || truncate
+        || pack_bits
+        || reinterpret
 }

@@ -1,201 +1,207 @@
-//! One thread's documents, with its own compiled plans and buffers.
+//! A put or an update for one row.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use super::fields;
-use super::jobs::{Job, Work};
-use super::mapping::{Mapping, Own, Route};
-use crate::codec::Output;
-use crate::documents::json::{Json, write_string};
-use crate::documents::parallel::Worker;
-use crate::documents::schema::FieldType;
-use crate::documents::tally::{Problem, Report};
-use crate::documents::tensors::{Cells, Encoder, Retyper};
-use crate::documents::value::{Kind, Value};
-use crate::documents::{MAX_DOCUMENT, Outcome, PIECE, too_large};
-use crate::files::{Result, quoted};
+use super::lines::Lines;
+use super::row::{Row, Slot};
+use super::strays::{self, Strays};
+use crate::documents::error::{Error, Reason, Result};
+use crate::documents::field_type::FieldType;
+use crate::documents::fields;
+use crate::documents::id::{self, bad_id};
+use crate::documents::limits::Room;
+use crate::documents::mapping::{Mapping, Part, Template};
+use crate::documents::options::Options;
+use crate::documents::remedy::Remedy;
+use crate::documents::tensors::{Scratch, TensorWriter};
+use crate::documents::values::{Kind, Value};
+use crate::escape::quoted;
 
-/// Lines of the feed.
-pub type Piece = (Vec<u8>, Report);
-
-pub struct Writer {
-    pub(super) mapping: Arc<Mapping>,
+/// What lasts from step to step.
+pub struct State {
     /// By target.
-    tensors: Vec<Option<(Encoder, Retyper)>>,
-    pub(super) cells: Cells,
-    pub(super) out: Output,
-    id: String,
-    pub(super) report: Report,
+    pub tensors: Vec<TensorWriter>,
+    pub scratch: Scratch,
+    /// That of the line that is being written.
+    pub id: String,
+    strays: Strays,
 }
 
-impl Worker for Writer {
-    type Job = Job;
-    type Piece = Piece;
-
-    fn work(&mut self, Job { file, work }: Job, emit: &mut dyn FnMut(Piece) -> Result) -> Result {
-        match work {
-            Work::Records(chunk) => self.records(&file, &chunk),
-            Work::Operations(chunk) => self.operations(&file, &chunk),
-            Work::Matrix { rows, keys, cells, targets } => {
-                self.cells = cells;
-                self.matrix(&file, &rows, &keys, &targets);
-            }
-            #[cfg(feature = "parquet")]
-            Work::Batches(mut batches) => {
-                return batches.try_for_each(|batch| self.batch(&file, &batch?, emit));
-            }
-        }
-        emit(self.take_piece())
+impl State {
+    pub fn new(mapping: &Mapping, room: Room) -> Self {
+        let tensors = mapping.targets.iter().map(|_| TensorWriter::default()).collect();
+        Self { tensors, scratch: Scratch::new(room), id: String::new(), strays: Strays::default() }
     }
 }
 
-impl Writer {
-    pub fn new(mapping: Arc<Mapping>) -> Self {
-        let plans = mapping.targets.iter().map(|target| target.tensor.as_ref());
-        let tensors = plans.map(|plan| {
-            plan.map(|plan| (plan.encoding.clone().encoder(), plan.retyper().expect("it was tried")))
-        });
-        let (tensors, report) = (tensors.collect(), Report::new(mapping.keeps_rejects));
-        let (cells, out, id) = Default::default();
-        Self { mapping, tensors, cells, out, id, report }
-    }
+pub struct Writer<'m> {
+    pub mapping: &'m Mapping,
+    pub state: &'m mut State,
+    pub lines: &'m mut Lines,
+    pub is_update: bool,
+}
 
-    pub(super) fn take_piece(&mut self) -> Piece {
-        // The next piece is likely to be as long, unless this one had a very large document.
-        let next = Vec::with_capacity((self.out.bytes.len() / 8 * 9).min(8 * PIECE));
-        (std::mem::replace(&mut self.out.bytes, next), self.report.take())
-    }
-
+impl Writer<'_> {
     /// Keeps what `write` appends as one line, or nothing of it.
-    pub(super) fn line(
-        &mut self,
-        write: impl FnOnce(&mut Self) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
-        let start = self.out.bytes.len();
-        let mut written = write(self);
-        if written.is_ok() && self.out.bytes.len() - start > MAX_DOCUMENT {
-            written = Err(too_large().into());
-        }
+    #[inline]
+    pub fn line(&mut self, is_made_put: bool, write: impl FnOnce(&mut Self) -> Result) -> Result {
+        let start = self.lines.text().len();
+        self.lines.out.start = start;
+        let written = write(self).and_then(|()| self.lines.out.reserve(0, self.lines.ids.allocated() + 64));
+        let Lines { out, ids, puts, report } = &mut *self.lines;
         match written {
             Ok(()) => {
-                self.out.bytes.push(b'\n');
-                self.report.counts.written += 1;
+                out.put("\n");
+                ids.push(&self.state.id);
+                puts.push(is_made_put);
+                report.written += 1;
             }
-            Err(_) => self.out.bytes.truncate(start),
+            Err(_) => out.bytes().truncate(start),
         }
         written
     }
 
-    /// Writes a put or an update, whose fields `fill` writes.
-    pub(super) fn document(
-        &mut self,
-        key: &str,
-        is_whole: bool,
-        fill: impl FnOnce(&mut Self) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
-        let written = self.line(|writer| {
-            writer.mapping.ids()?.make(key, is_whole, &mut writer.id)?;
-            writer.put(if writer.mapping.is_update { "{\"update\":" } else { "{\"put\":" });
-            write_string(&writer.id, &mut writer.out.bytes);
-            writer.put(",\"fields\":{");
-            fill(writer)?;
-            writer.put("}}");
+    /// `key` takes the place of the mapping's.
+    pub fn row(&mut self, row: &Row, key: Option<&str>) -> Result {
+        let (key, is_whole) = match (key, &self.mapping.id) {
+            (Some(key), _) => (key.into(), false),
+            (None, Some(template)) => (filled(template, row, "the id")?, template.columns().eq([id::COLUMN])),
+            (None, None) => match row.get(id::COLUMN) {
+                Some(id) => (key_of(Some(id), id::COLUMN, "the id")?, true),
+                None => (key_of(row.get("id"), "id", "the id")?, false),
+            },
+        };
+        self.line(!self.is_update, |writer| {
+            let group =
+                writer.mapping.group.as_ref().map(|group| filled(group, row, "the group")).transpose()?;
+            writer.mapping.ids()?.make(
+                &key,
+                group.as_deref().unwrap_or_default(),
+                is_whole,
+                &mut writer.state.id,
+            )?;
+            writer.document(row)
+        })
+        .map_err(|error| error.with_id(&key))
+    }
+
+    fn document(&mut self, row: &Row) -> Result {
+        let (State { strays, scratch, id, .. }, Lines { out, report, .. }) =
+            (&mut *self.state, &mut *self.lines);
+        if let Some(stray) = row.0.iter().find(|slot| slot.route.is_stray()) {
+            strays.check(self.mapping, row, scratch, report)?;
+            if !row.0.iter().any(|slot| slot.route.fills() && !slot.route.is_key) {
+                return Err(strays::fills_no_field(&stray.name));
+            }
+        }
+        out.put(if self.is_update { "{\"update\":" } else { "{\"put\":" });
+        out.string(id)?;
+        out.put(if self.is_update && self.mapping.switches.create { ",\"create\":true" } else { "" });
+        out.put(",\"fields\":{");
+        row.0.iter().try_for_each(|slot| self.column(slot))?;
+        if !self.is_update {
+            self.refuse_empty()?;
+        }
+        self.lines.out.put("}}");
+        Ok(())
+    }
+
+    /// To be called after the last field of a put.
+    pub fn refuse_empty(&self) -> Result {
+        if self.lines.text().ends_with(b"{") && !self.mapping.switches.allow_empty {
+            Err(empty())
+        } else {
             Ok(())
-        });
-        written.map_err(|problem| problem.with_id(key))
+        }
     }
 
     /// Writes all fields that one value of a row fills.
     #[inline]
-    pub(super) fn column<'a>(
-        &mut self,
-        mapping: &Mapping,
-        name: &str,
-        route: &Route,
-        value: impl Value<'a>,
-    ) -> Result<(), Problem> {
-        if value.is_null() {
-            return Ok(());
-        }
+    fn column(&mut self, Slot { name, route, value, passes }: &Slot) -> Result {
+        let (mapping, assigns, value) = (self.mapping, self.is_update, *value);
+        let is_null = value.is_null() || matches!(value.parsed(), Value::Json(json) if json.is_null());
+        self.state.scratch.forget();
         for &index in &route.targets {
             let target = &mapping.targets[index];
-            // Python's json module writes a value that pandas lacks as NaN, which only a float can be.
-            let is_float = matches!(target.ty, FieldType::Float | FieldType::Double | FieldType::Any);
-            if is_float || value.json().is_none_or(|json| json.text() != "NaN") {
-                self.field(&target.name, mapping.is_update, |writer| match &target.ty {
-                    FieldType::Tensor(_) => writer.tensor(index, value),
-                    ty => fields::write(value, ty, &mut writer.out.bytes),
-                })?;
+            // Only a float can be the NaN that pandas has for a gap.
+            let is_gap =
+                value.is_gap() && !matches!(target.ty, FieldType::Float | FieldType::Double | FieldType::Any);
+            if is_null || is_gap {
+                self.clear(&target.name)?;
+                continue;
             }
-        }
-        if route.own == Own::Passes {
-            self.field(name, mapping.is_update, |writer| {
-                fields::write(value, &FieldType::Any, &mut writer.out.bytes)
+            self.field(&target.name, assigns, |Self { state, lines, .. }| match &target.tensor {
+                Some(encoding) => {
+                    state.tensors[index].write(encoding, value, &mut state.scratch, &mut lines.out)
+                }
+                None => fields::write(value, &target.ty, &target.options, &mut lines.out),
             })?;
         }
+        match (passes, is_null) {
+            (false, _) => Ok(()),
+            (true, true) => self.clear(name),
+            (true, false) => self.field(name, assigns, |writer| {
+                fields::write(value, &FieldType::Any, &Options::default(), &mut writer.lines.out)
+            }),
+        }
+    }
+
+    /// What a null does to a field.
+    pub fn clear(&mut self, name: &str) -> Result {
+        if self.is_update && self.mapping.switches.clears_nulls {
+            self.lines.out.key(name)?;
+            self.lines.out.put("{\"assign\":null}");
+        }
         Ok(())
     }
 
     #[inline]
-    pub(super) fn field(
-        &mut self,
-        name: &str,
-        assigns: bool,
-        value: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Result<(), Problem> {
-        self.key(name);
-        self.put(if assigns { "{\"assign\":" } else { "" });
-        value(self).map_err(Problem::in_field(name))?;
-        self.put(if assigns { "}" } else { "" });
+    pub fn field(&mut self, name: &str, assigns: bool, value: impl FnOnce(&mut Self) -> Result) -> Result {
+        self.lines.out.key(name)?;
+        self.lines.out.put(if assigns { "{\"assign\":" } else { "" });
+        value(self).map_err(|error| error.in_field(name))?;
+        self.lines.out.put(if assigns { "}" } else { "" });
         Ok(())
-    }
-
-    /// Starts a member of the object that is open.
-    #[inline]
-    pub(super) fn key(&mut self, key: &str) {
-        if self.out.bytes.last() != Some(&b'{') {
-            self.put(",");
-        }
-        write_string(key, &mut self.out.bytes);
-        self.put(":");
-    }
-
-    #[inline]
-    pub(super) fn put(&mut self, text: &str) {
-        self.out.bytes.extend_from_slice(text.as_bytes());
-    }
-
-    fn tensor<'a>(&mut self, target: usize, value: impl Value<'a>) -> Outcome {
-        let (encoder, _) = self.tensors[target].as_ref().expect("the target is a tensor");
-        match value.json() {
-            Some(json) if Retyper::is_encoded(json, encoder.ty()) => self.retype(target, json),
-            _ => self.cells.gather(value, encoder.ty()).and_then(|()| self.encode(target)),
-        }
-    }
-
-    /// Writes a tensor that is in one of Vespa's forms.
-    pub(super) fn retype(&mut self, target: usize, json: Json) -> Outcome {
-        let (encoder, retyper) = self.tensors[target].as_mut().expect("the target is a tensor");
-        retyper.read(json, encoder.ty(), &mut self.cells)?;
-        self.encode(target)
-    }
-
-    /// Writes the tensor that is in `cells`.
-    pub(super) fn encode(&mut self, target: usize) -> Outcome {
-        let (encoder, _) = self.tensors[target].as_mut().expect("the target is a tensor");
-        encoder.write(&self.cells, &mut self.out)
     }
 }
 
-/// The text of an id's key.
-pub fn key_of<'a>(value: Option<impl Value<'a>>, column: &str) -> Result<Cow<'a, str>, Problem> {
-    match value.map(Value::kind).transpose()? {
-        None => {
-            Err(format!("the id is missing: there is no {}; name the ids' column with --id", quoted(column))
-                .into())
-        }
-        Some(Kind::Null) => Err(format!("the id is missing: {} is null", quoted(column)).into()),
-        Some(kind) => Ok(kind.into_key("the id")?),
+pub fn empty() -> Error {
+    Reason::EmptyDocument
+        .says("the row fills no field, so its put would blank the document")
+        .or(Remedy::AllowEmpty)
+}
+
+fn filled<'a>(template: &Template, row: &Row<'a>, what: &str) -> Result<Cow<'a, str>> {
+    if let [Part::Column(column)] = &template.0[..] {
+        return key_of(row.get(column), column, what);
     }
+    let mut text = String::with_capacity(64);
+    for part in &template.0 {
+        match part {
+            Part::Text(own) => text += own,
+            Part::Column(column) => text += &key_of(row.get(column), column, what)?,
+        }
+    }
+    Ok(text.into())
+}
+
+/// The text of one column of a key. pandas makes floats of whole numbers that have a gap among them.
+#[inline]
+pub fn key_of<'a>(value: Option<Value<'a>>, column: &str, what: &str) -> Result<Cow<'a, str>> {
+    let key = match value.map(Value::kind).transpose()? {
+        None if what == "the id" => {
+            return Err(
+                bad_id(format!("{what} is missing: there is no {}", quoted(column))).or(Remedy::ChooseId)
+            );
+        }
+        None => return Err(bad_id(format!("{what} is missing: there is no {}", quoted(column)))),
+        Some(Kind::Null) => return Err(bad_id(format!("{what} is missing: {} is null", quoted(column)))),
+        Some(kind @ (Kind::Float(_) | Kind::Decimal(_)))
+            if let Ok(whole) = kind.to_integer(&FieldType::Long) =>
+        {
+            Kind::Integer(whole.into())
+        }
+        Some(kind) => kind,
+    };
+    key.into_key(what).map_err(|error| error.classed(Reason::InvalidId))
 }

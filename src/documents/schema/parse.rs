@@ -1,9 +1,11 @@
-//! The declarations in one schema file. All that is not a document, a struct or a field is skipped.
+//! The declarations in one schema file. All that is not a document, a struct, a field or an input is skipped.
 
+use super::profiles::Profile;
 use super::scanner::Scanner;
 use crate::codec::TensorType;
-use crate::documents::{MAX_DEPTH, Outcome};
-use crate::files::quoted;
+use crate::documents::error::{Place, Result, bad_schema};
+use crate::documents::limits::MAX_DEPTH;
+use crate::escape::quoted;
 
 /// A type as it is written, in which a word may name a struct.
 #[derive(Clone, Debug)]
@@ -11,6 +13,7 @@ pub enum Written {
     Word(String),
     Array(Box<Self>),
     Map(Box<Self>, Box<Self>),
+    Reference(String),
     Tensor(TensorType),
 }
 
@@ -28,6 +31,7 @@ pub struct Declarations {
     pub schema: Block,
     pub document: Option<Block>,
     pub structs: Vec<Block>,
+    pub profiles: Vec<Profile>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,13 +42,13 @@ enum Within {
 }
 
 impl Declarations {
-    pub fn parse(text: &str) -> Outcome<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let (mut scanner, mut all) = (Scanner::new(text), Self::default());
-        all.file(&mut scanner).map_err(|cause| format!("line {}: {cause}", scanner.line()))?;
+        all.file(&mut scanner).map_err(|error| error.at(Place::Line(scanner.line())))?;
         Ok(all)
     }
 
-    fn file(&mut self, scanner: &mut Scanner) -> Outcome {
+    fn file(&mut self, scanner: &mut Scanner) -> Result {
         if scanner.eat_word("schema") || scanner.eat_word("search") {
             self.schema = self.block(scanner, Within::Schema)?;
         } else if scanner.eat_word("document") {
@@ -55,13 +59,13 @@ impl Declarations {
         if let Some(document) = self.document.as_mut().filter(|document| document.name.is_empty()) {
             document.name.clone_from(&self.schema.name);
             if document.name.is_empty() {
-                return Err("the document has no name".to_owned());
+                return Err(bad_schema("the document has no name"));
             }
         }
         if scanner.is_done() { Ok(()) } else { Err(scanner.unexpected("the end of the file")) }
     }
 
-    fn block(&mut self, scanner: &mut Scanner, within: Within) -> Outcome<Block> {
+    fn block(&mut self, scanner: &mut Scanner, within: Within) -> Result<Block> {
         let mut block = Block::default();
         let mut inherits = scanner.eat_word("inherits");
         let is_unnamed = inherits || (within == Within::Document && scanner.is_at("{"));
@@ -77,7 +81,8 @@ impl Declarations {
         while !scanner.eat("}") {
             if scanner.eat_word("field") {
                 let name = scanner.word("a field's name")?.to_owned();
-                let ty = field(scanner).map_err(|cause| format!("field {}: {cause}", quoted(&name)))?;
+                let ty =
+                    field(scanner).map_err(|error| error.after(format_args!("field {}: ", quoted(&name))))?;
                 block.fields.push((name, ty));
             } else if within != Within::Struct && scanner.eat_word("struct") {
                 let declared = self.block(scanner, Within::Struct)?;
@@ -85,8 +90,10 @@ impl Declarations {
             } else if within == Within::Schema && scanner.eat_word("document") {
                 let document = self.block(scanner, Within::Document)?;
                 if self.document.replace(document).is_some() {
-                    return Err("the schema has a second document".to_owned());
+                    return Err(bad_schema("the schema has a second document"));
                 }
+            } else if within == Within::Schema && scanner.eat_word("rank-profile") {
+                self.profiles.push(Profile::parse(scanner)?);
             } else if within == Within::Schema || scanner.eat_word("annotation") {
                 scanner.skip_statement()?;
             } else {
@@ -98,7 +105,7 @@ impl Declarations {
 }
 
 /// What follows a field's name.
-fn field(scanner: &mut Scanner) -> Outcome<Written> {
+fn field(scanner: &mut Scanner) -> Result<Written> {
     if !scanner.eat_word("type") {
         return Err(scanner.unexpected("\"type\""));
     }
@@ -108,17 +115,16 @@ fn field(scanner: &mut Scanner) -> Outcome<Written> {
     Ok(ty)
 }
 
-pub fn written(scanner: &mut Scanner, depth: usize) -> Outcome<Written> {
+pub fn written(scanner: &mut Scanner, depth: usize) -> Result<Written> {
     if depth > MAX_DEPTH {
-        return Err(format!("the type is nested more than {MAX_DEPTH} deep"));
+        return Err(bad_schema(format!("the type is nested more than {MAX_DEPTH} deep")));
     }
     let word = scanner.word("a type")?;
     if word == "tensor" && (scanner.is_at("<") || scanner.is_at("(")) {
-        let ty: TensorType =
-            format!("tensor{}", scanner.through(')')?).parse().map_err(|error| format!("{error}"))?;
+        let ty = scanner.tensor_type()?;
         return match ty.block_len() {
-            _ if depth > 0 => Err("Vespa has no collections of tensors; add a mapped dimension".to_owned()),
-            None => Err(format!("{ty} leaves a size open, and a field's sizes are fixed")),
+            _ if depth > 0 => Err(bad_schema("Vespa has no collections of tensors; add a mapped dimension")),
+            None => Err(bad_schema(format!("{ty} leaves a size open, and a field's sizes are fixed"))),
             Some(_) => Ok(Written::Tensor(ty)),
         };
     }
@@ -126,13 +132,14 @@ pub fn written(scanner: &mut Scanner, depth: usize) -> Outcome<Written> {
     if !scanner.eat("<") {
         return Ok(if scanner.eat("[]") { Written::Array(named(word).into()) } else { named(word) });
     }
-    let first = written(scanner, depth + 1)?.into();
+    let first: Box<_> = written(scanner, depth + 1)?.into();
     let ty = match word {
         "array" => Written::Array(first),
         "weightedset" => Written::Map(first, named("int").into()),
         "map" => Written::Map(first, scanner.expect(",").and_then(|()| written(scanner, depth + 1))?.into()),
-        "reference" | "annotationreference" => named("string"),
-        _ => return Err(format!("{} is not a type that takes <...>", quoted(word))),
+        "reference" if let Written::Word(to) = &*first => Written::Reference(to.clone()),
+        "annotationreference" => named("string"),
+        _ => return Err(bad_schema(format!("{} is not a type that takes <...>", quoted(word)))),
     };
     scanner.expect(">").map(|()| ty)
 }

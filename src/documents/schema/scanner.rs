@@ -1,8 +1,10 @@
 //! The words, comments, strings and braces of the schema language.
 
-use crate::documents::Outcome;
-use crate::files::quoted;
+use crate::codec::TensorType;
+use crate::documents::error::{Error, Result, bad_schema};
+use crate::escape::quoted;
 
+#[derive(Clone)]
 pub struct Scanner<'a> {
     text: &'a str,
     rest: &'a str,
@@ -15,8 +17,8 @@ impl<'a> Scanner<'a> {
         Self { text, rest: text.trim_start_matches('\u{FEFF}') }
     }
 
-    pub fn line(&self) -> usize {
-        1 + self.text[..self.text.len() - self.rest.len()].matches('\n').count()
+    pub fn line(&self) -> u64 {
+        1 + self.text[..self.text.len() - self.rest.len()].matches('\n').count() as u64
     }
 
     pub fn is_done(&mut self) -> bool {
@@ -33,7 +35,7 @@ impl<'a> Scanner<'a> {
         self.is_at(token) && !self.take(token.len()).is_empty()
     }
 
-    pub fn expect(&mut self, token: &str) -> Outcome {
+    pub fn expect(&mut self, token: &str) -> Result {
         if self.eat(token) { Ok(()) } else { Err(self.unexpected(&format!("'{token}'"))) }
     }
 
@@ -41,7 +43,7 @@ impl<'a> Scanner<'a> {
         self.is_at(word) && self.word_len() == word.len() && self.eat(word)
     }
 
-    pub fn word(&mut self, what: &str) -> Outcome<&'a str> {
+    pub fn word(&mut self, what: &str) -> Result<&'a str> {
         self.skip_space();
         match self.word_len() {
             0 => Err(self.unexpected(what)),
@@ -49,21 +51,21 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// All up to and with `last`.
-    pub fn through(&mut self, last: char) -> Outcome<&'a str> {
-        let at = self.rest.find(last).ok_or_else(|| format!("a '{last}' is missing"))?;
-        Ok(self.take(at + last.len_utf8()))
+    /// What follows the word `tensor`.
+    pub fn tensor_type(&mut self) -> Result<TensorType> {
+        let at = self.rest.find(')').ok_or_else(|| bad_schema("a ')' is missing"))?;
+        format!("tensor{}", self.take(at + 1)).parse().map_err(|error| bad_schema(format!("{error}")))
     }
 
-    pub fn unexpected(&self, expected: &str) -> String {
-        match self.rest.split_whitespace().next() {
+    pub fn unexpected(&self, expected: &str) -> Error {
+        bad_schema(match self.rest.split_whitespace().next() {
             Some(found) => format!("expected {expected}, but found {}", quoted(found)),
             None => format!("expected {expected}, but the text ends"),
-        }
+        })
     }
 
     /// Passes over `key: value`, or some words and their block.
-    pub fn skip_statement(&mut self) -> Outcome {
+    pub fn skip_statement(&mut self) -> Result {
         if self.eat_word("raw-as-base64-in-summary") && !self.is_at(":") {
             return Ok(());
         }
@@ -79,14 +81,22 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes over all up to the brace that closes the one just taken.
-    pub fn skip_block(&mut self) -> Outcome {
+    pub fn skip_block(&mut self) -> Result {
+        self.skip_block_but(|_| Ok(false))
+    }
+
+    /// As [`skip_block`](Self::skip_block). `read` may take any part whose braces match, and says if it did.
+    pub fn skip_block_but(&mut self, mut read: impl FnMut(&mut Self) -> Result<bool>) -> Result {
         let mut depth = 1usize;
         while depth > 0 {
+            if read(self)? {
+                continue;
+            }
             if self.eat_word("expression") {
                 self.skip_expression()?;
                 continue;
             }
-            let first = self.rest.chars().next().ok_or(UNCLOSED)?;
+            let first = self.rest.chars().next().ok_or_else(|| bad_schema(UNCLOSED))?;
             let len = match first {
                 '"' | '\'' => self.string_len(first),
                 _ => self.word_len().max(first.len_utf8()),
@@ -97,8 +107,25 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    /// Passes over a value that may have brackets, up to the end of its line or of its block.
+    pub fn skip_value(&mut self) -> Result {
+        let mut depth = 0usize;
+        self.skip_space();
+        loop {
+            let first = self.rest.chars().next().ok_or_else(|| bad_schema(UNCLOSED))?;
+            match first {
+                '\n' | '\r' | '}' | '#' if depth == 0 => return Ok(()),
+                'q' if depth == 0 && self.rest.starts_with("query(") => return Ok(()),
+                '{' | '[' => depth += 1,
+                '}' | ']' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            self.take(if matches!(first, '"' | '\'') { self.string_len(first) } else { first.len_utf8() });
+        }
+    }
+
     /// In an expression Vespa counts braces, and knows neither strings nor comments.
-    fn skip_expression(&mut self) -> Outcome {
+    fn skip_expression(&mut self) -> Result {
         let is_line = self.rest.trim_start_matches(' ').starts_with(':');
         if !is_line && !self.rest.trim_start().starts_with('{') {
             return Ok(());
@@ -116,7 +143,7 @@ impl<'a> Scanner<'a> {
             self.take(end);
             return Ok(());
         }
-        Err(UNCLOSED.to_owned())
+        Err(bad_schema(UNCLOSED))
     }
 
     /// Only the indexing language has escapes, and its strings end on their line.

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Cells, explain, limits};
-use crate::codec::{self, ElementType, Format, Output, Plan, Source, Target, TensorType, Transcoder};
-use crate::documents::Outcome;
-use crate::documents::json::Json;
-
-const NULL_CELL: &str =
-    "a cell is null, which is how Vespa writes NaN and infinity; ask it for tensors in hex, which keeps them";
+use crate::codec::{
+    Dimension, ElementType, Format, Output, Plan, Progress, Source, Target, TensorType, Transcoder,
+};
+use crate::documents::error::{Error, Reason, Result, invalid};
+use crate::documents::limits::{MAX_DOCUMENT, Room};
+use crate::documents::values::{Cells, Json};
 
 pub struct Decoder {
     ty: TensorType,
@@ -18,18 +17,18 @@ pub struct Decoder {
 
 impl Decoder {
     /// The array has its axes and labels in the order in which `ty` names the dimensions.
-    pub fn new(ty: TensorType, element_type: Option<ElementType>) -> Self {
-        Self::of_plan(Plan::new(Source::Encoded(Format::Json), Target::array(element_type)), ty)
+    pub fn new(ty: TensorType, element_type: Option<ElementType>, room: &Room) -> Self {
+        Self::of_plan(Plan::new(Source::Encoded(Format::Json), Target::array(element_type)), ty, room)
     }
 
     /// One that refuses hex, for a cell type that is only assumed.
-    pub fn of_numbers(ty: TensorType) -> Self {
+    pub fn of_numbers(ty: TensorType, room: &Room) -> Self {
         let plan = Plan::new(Source::Encoded(Format::Json), Target::array(None));
-        Self::of_plan(Plan { reads_constant: true, ..plan }, ty)
+        Self::of_plan(Plan { reads_constant: true, ..plan }, ty, room)
     }
 
-    fn of_plan(plan: Plan, ty: TensorType) -> Self {
-        let transcoder = Transcoder::try_new(plan.with_type(ty.clone()), limits());
+    fn of_plan(plan: Plan, ty: TensorType, room: &Room) -> Self {
+        let transcoder = Transcoder::try_new(plan.with_type(ty.clone()), room.codec_limits());
         Self {
             ty,
             transcoder: transcoder.expect("a plan with no conversion is sound"),
@@ -41,42 +40,68 @@ impl Decoder {
         &self.ty
     }
 
-    pub fn read(&mut self, json: Json, cells: &mut Cells) -> Outcome {
-        refuse_null(json)?;
-        self.run(json, cells).map_err(|error| explain(&error))
-    }
-
-    pub(super) fn run(&mut self, json: Json, cells: &mut Cells) -> codec::Result<()> {
-        self.out.bytes.clear();
-        self.out.labels.clear();
-        self.transcoder.run(json.text().as_bytes(), &mut self.out)?;
-        std::mem::swap(&mut self.out.bytes, &mut cells.data);
-        std::mem::swap(&mut self.out.labels, &mut cells.labels);
+    /// The codec would read a null as NaN, which it may not have been.
+    pub fn read(&mut self, json: Json, cells: &mut Cells) -> Result {
+        if memchr::memchr(b'u', json.text().as_bytes()).is_some() && json.has_null() {
+            return Err(invalid(
+                "a cell is null, which is how Vespa writes NaN and infinity; ask it for tensors in hex, which keeps them",
+            ));
+        }
+        cells.clear();
+        // The cells lend their buffers, so that nothing is left here after a large tensor.
+        self.swap(cells);
+        let read = self.run(json.text().as_bytes(), cells);
+        self.swap(cells);
+        read?;
         let description = self.transcoder.description().expect("a whole tensor has a description");
         cells.layout = description.element_type.layout();
         cells.blocks = description.blocks.filter(|_| !self.ty.is_dense());
-        cells.shape.clear();
-        cells.shape.extend(description.ty.indexed().filter_map(codec::Dimension::fixed_size));
+        cells.shape.extend(description.ty.indexed().filter_map(Dimension::fixed_size));
+        cells.is_fixed = self.ty.block_len().is_some();
         Ok(())
+    }
+
+    fn swap(&mut self, cells: &mut Cells) {
+        std::mem::swap(&mut self.out.bytes, &mut cells.data);
+        std::mem::swap(&mut self.out.labels, &mut cells.labels);
+    }
+
+    fn run(&mut self, mut text: &[u8], cells: &mut Cells) -> Result {
+        // No option applies to what is read, so the codec's advice would mislead.
+        let plain = |error| Error::from(error).without_remedies();
+        if self.ty.is_dense() && self.ty.block_len().is_some() {
+            cells.reserve(2 * block_bytes(&self.ty) as usize)?;
+            return self.transcoder.run(text, &mut self.out).map_err(plain);
+        }
+        // A few bytes of cells by address may stand for any number of zeros.
+        self.transcoder.reset();
+        loop {
+            let ahead = (8 * text.len()).min(1 << 20);
+            cells.reserve(self.out.bytes.len() + self.out.labels.allocated() + ahead)?;
+            if self.transcoder.finish(&mut text, &mut self.out).map_err(plain)? != Progress::Paused {
+                return Ok(());
+            }
+        }
     }
 }
 
-/// The codec would read it as NaN, which it may not have been.
-pub(super) fn refuse_null(json: Json) -> Outcome {
-    let may_have = memchr::memchr(b'u', json.text().as_bytes()).is_some();
-    if may_have && json.has_null() { Err(NULL_CELL.to_owned()) } else { Ok(()) }
+/// At most `u64::MAX`, which also stands for a size that is open.
+pub fn block_bytes(ty: &TensorType) -> u64 {
+    ty.block_len().unwrap_or(u64::MAX).saturating_mul(ty.cell_type().size() as u64)
+}
+
+/// Refuses a type of which no document could hold one block.
+pub fn check_size(ty: &TensorType) -> Result {
+    let problem = match block_bytes(ty) {
+        _ if ty.block_len().is_none() => format!("{ty} leaves a size open"),
+        bytes if bytes <= MAX_DOCUMENT as u64 => return Ok(()),
+        bytes => format!("{ty} takes {bytes} bytes, and the limit for a document is {MAX_DOCUMENT}"),
+    };
+    Err(Reason::LimitExceeded.says(problem))
 }
 
 /// The type that a tensor's `type` key gives. A label may be "type" too, but has no such value.
 pub fn own_type(json: Json<'_>) -> Option<Cow<'_, str>> {
-    let mut found = None;
-    // An error ends the search early.
-    let _ = json.is_object().then(|| {
-        json.each_member(|key, value| {
-            let is_type = |text: &Cow<str>| text.starts_with("tensor<") || text.starts_with("tensor(");
-            found = (key == "type").then(|| value.string().ok().filter(is_type)).flatten();
-            if found.is_some() { Err(String::new()) } else { Ok(()) }
-        })
-    });
-    found
+    let text = json.member("type").filter(|value| value.is_string())?.string().ok()?;
+    (text.starts_with("tensor<") || text.starts_with("tensor(")).then_some(text)
 }

@@ -1,11 +1,12 @@
 //! Cuts text into lines and fields, without its comments. A line may be of any length.
 
 use std::fmt::Display;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::buffer::Buffer;
 use super::{Decimal, FirstColumn, TextOptions};
 use crate::codec::leading_number;
 use crate::files::input::unreadable;
@@ -21,7 +22,7 @@ const FAILED_FORMULAS: [&str; 9] =
 
 pub(super) struct Fields {
     name: String,
-    text: BufReader<Box<dyn Read + Send>>,
+    text: Buffer,
     /// A space stands for any run of spaces and tabs.
     pub separator: u8,
     parser: Reader,
@@ -34,6 +35,7 @@ pub(super) struct Fields {
     /// A line feed after a carriage return ends no further line.
     is_after_return: bool,
     has_more: bool,
+    starts_line: bool,
     /// Whether nothing followed the last separator of this line.
     pub ends_empty: bool,
     /// Whether rows have names, which may start with `#` as word pieces and hashtags do.
@@ -59,7 +61,7 @@ impl Fields {
         let text = if separator == b' ' { Box::new(TabsAsSpaces(text)) } else { text };
         Ok(Self {
             name,
-            text: BufReader::with_capacity(64 << 10, text),
+            text: Buffer::new(text),
             separator,
             parser: ReaderBuilder::new().delimiter(separator).build(),
             field: vec![0; MAX_FIELD],
@@ -68,6 +70,7 @@ impl Fields {
             line_ends: 0,
             is_after_return: false,
             has_more: false,
+            starts_line: false,
             ends_empty: false,
             has_index: options.first_column == Some(FirstColumn::Index),
             has_begun: false,
@@ -83,7 +86,7 @@ impl Fields {
                 None => return Ok(false),
                 Some(b'\r' | b'\n') => self.skip_line()?,
                 Some(_) => {
-                    (self.has_more, self.ends_empty) = (true, false);
+                    (self.has_more, self.starts_line, self.ends_empty) = (true, true, false);
                     return Ok(true);
                 }
             }
@@ -96,12 +99,14 @@ impl Fields {
             return Ok(false);
         }
         self.len = 0;
+        let is_first = std::mem::take(&mut self.starts_line);
         match self.skip_spaces()? {
             Some(b'#') if !self.starts_row_name() => self.read_comment(),
             None | Some(b'\r' | b'\n') => {
                 self.ends_empty = self.separator != b' ';
                 self.skip_line().map(|()| false)
             }
+            Some(b'"') if is_first && self.separator.is_ascii_whitespace() && self.read_word()? => Ok(true),
             Some(first) => self.read_field(first == b'"').map(|()| true),
         }
     }
@@ -109,7 +114,7 @@ impl Fields {
     /// Moves past the next fields of a line that has begun, for as long as each is plainly a number
     /// with a decimal point, has a separator behind it, and is taken. Returns how many.
     pub fn pass_fractions(&mut self, mut take: impl FnMut(f64) -> bool) -> u64 {
-        let (all, mut used, mut count) = (self.text.buffer(), 0, 0);
+        let (all, mut used, mut count) = (self.text.held(), 0, 0);
         while self.has_more
             && let rest = &all[used..]
             && let Some((number, len)) = leading_number(rest)
@@ -138,12 +143,29 @@ impl Fields {
 
     /// Where rows have names, a comment must come before them all and have a space after its `#`.
     fn starts_row_name(&self) -> bool {
-        self.has_index && (self.has_begun || !self.text.buffer().starts_with(b"# "))
+        self.has_index && (self.has_begun || !self.text.held().starts_with(b"# "))
+    }
+
+    /// Takes a word that starts with a quote which its line never closes. Vocabularies have those.
+    fn read_word(&mut self) -> Result<bool> {
+        let text = self.text.ahead(MAX_FIELD).map_err(|error| unreadable(&self.name, &error))?;
+        let line = text[..text.len().min(MAX_FIELD)]
+            .split(|byte| matches!(byte, b'\r' | b'\n'))
+            .next()
+            .unwrap_or_default();
+        let is_closed = line.iter().filter(|&&byte| byte == b'"').count() % 2 == 0;
+        let Some(len) = line.iter().position(|&byte| byte == self.separator).filter(|_| !is_closed) else {
+            return Ok(false);
+        };
+        self.field[..len].copy_from_slice(&line[..len]);
+        self.text.consume(len + 1);
+        (self.len, self.has_begun, self.is_after_return) = (len, true, false);
+        Ok(true)
     }
 
     fn read_field(&mut self, is_quoted: bool) -> Result {
         let ends_line = loop {
-            let text = self.text.fill_buf().map_err(|error| unreadable(&self.name, &error))?;
+            let text = self.text.ahead(1).map_err(|error| unreadable(&self.name, &error))?;
             if text.is_empty() {
                 return Err(self.fault(" has a quote that is never closed"));
             }
@@ -224,7 +246,7 @@ impl Fields {
     }
 
     fn peek(&mut self) -> Result<Option<u8>> {
-        let text = self.text.fill_buf().map_err(|error| unreadable(&self.name, &error))?;
+        let text = self.text.ahead(1).map_err(|error| unreadable(&self.name, &error))?;
         Ok(text.first().copied())
     }
 }

@@ -32,7 +32,7 @@ struct Table {
 
 impl Layout {
     pub fn settle(survey: &Survey, options: TextOptions, input: &Input) -> Result<Self> {
-        let table = table(survey, options.first_line, input)?;
+        let table = table(survey, options, input)?;
         let has_index = match options.first_column {
             Some(column) => column == FirstColumn::Index,
             None => has_index(&table, input)?,
@@ -69,7 +69,8 @@ impl Layout {
     }
 }
 
-fn table(survey: &Survey, given: Option<FirstLine>, input: &Input) -> Result<Table> {
+fn table(survey: &Survey, options: TextOptions, input: &Input) -> Result<Table> {
+    let given = options.first_line;
     let Survey { names, heads, tails, later_lines, .. } = *survey;
     if names.or(survey.first).is_some_and(|line| line.is_tensor) && given.is_none() {
         return Err(
@@ -93,10 +94,14 @@ fn table(survey: &Survey, given: Option<FirstLine>, input: &Input) -> Result<Tab
         let (heads, tails) = (first.head + heads, first.tail + tails);
         return Ok(Table { names, has_size: false, top: first, rows: later_lines + 1, heads, tails });
     }
-    let has_size = role == FirstLine::Size;
+    let (has_size, has_index) = (role == FirstLine::Size, options.first_column == Some(FirstColumn::Index));
     let found = (later_lines, survey.second.map_or(0, |second| second.width));
     match (survey.second, size(&first)) {
-        (Some(top), size) if !has_size || size == Some(found) => {
+        // word2vec's size does not count the words.
+        (Some(_), Some(size)) if has_size && (size.0, size.1 + 1) == found && options.first_column.is_none() => {
+            Err(input.question("the rows have one field more than the size; if that is a word, add --first-column index"))
+        }
+        (Some(top), size) if !has_size || size == Some(found) || (has_index && size == Some((found.0, found.1 - 1))) => {
             Ok(Table { names: (!has_size).then_some(first), has_size, top, rows: later_lines, heads, tails })
         }
         (_, Some((rows, columns))) => Err(input.fault(format!(

@@ -3,6 +3,7 @@
 //! It is read twice, in flat memory: once to find its shape and which lines and columns are no part
 //! of it, and once for the numbers. Where two readings fit, none is chosen.
 
+mod buffer;
 mod fields;
 mod layout;
 mod number;

@@ -186,8 +186,22 @@ fn a_fault_is_given_with_its_line_and_its_cause() {
         outcome.fails(1, &["standard input: ", cause]);
         assert_eq!(outcome.stdout, b"", "{text:?}");
     }
-    read("text", "a 1\n\" 2\n\" 3\n", "--first-column index").fails(1, &["line 2 has a quote"]);
+    read("text", "a 1\nb \"2\nc 3\"\n", "--first-column index").fails(1, &["line 2 has a quote"]);
     read("text", "[[1, 2], [3, 4]]", "").fails(2, &["--from json"]);
+}
+
+#[test]
+fn word_vectors_are_read_with_the_flags_that_are_advised() {
+    let (flags, plain) =
+        ("--first-line size --first-column index", read("text", "0.5 1.5\n2.5 3.5\n", "").bytes());
+    for [first, second] in [["fox", "owl"], ["\"", "\"a"], ["a\"", "\"b c\""], ["#", "7"], ["'s", "\"\"\""]] {
+        let rows = format!("{first} 0.5 1.5\n{second} 2.5 3.5\n");
+        assert_eq!(read("text", &format!("2 2\n{rows}"), flags).bytes(), plain, "{rows}");
+    }
+    let text = "2 2\nfox 0.5 1.5\n\" 2.5 3.5\n";
+    read("text", text, "").fails(2, &[flags]);
+    read("text", text, "--first-line size").fails(2, &["--first-column index"]);
+    read("text", &text.replacen('2', "3", 1), flags).fails(1, &["cut short"]);
 }
 
 #[test]

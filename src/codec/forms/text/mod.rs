@@ -18,7 +18,7 @@ pub(crate) use block::TextOptions;
 pub(super) use digits::DigitReader;
 pub(super) use known_type::KnownType;
 pub(super) use number::Numbers;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "documents", feature = "files"))]
 pub(crate) use number::leading_number;
 pub(super) use print::Printer;
 pub(super) use scan::*;

@@ -52,7 +52,7 @@ fn rejects_take_the_bad_rows_and_no_others() {
     assert_eq!(rejects[1]["text"], r#"{"id":3,"v":[3],"#);
     assert!(rejects[4]["reason"].as_str().unwrap().contains("not UTF-8"));
 
-    sandbox.pipe(line, br#"{"id":1}"#).fails(0, &["wrote 1 document in"]);
+    sandbox.pipe(line, br#"{"id":1,"t":"a"}"#).fails(0, &["wrote 1 document in"]);
     assert_eq!(sandbox.read("bad"), b"");
 }
 
@@ -74,12 +74,12 @@ fn a_document_too_deep_or_too_large_is_refused() {
             let texts =
                 [r#"{"id":1,"f":X}"#, r#"{"id":1,"v":X}"#, r#"{"put":"id:n:doc::1","fields":{"f":X}}"#];
             for text in texts.map(|text| text.replace('X', &deep(depth))) {
-                feed("f position; v tensor(x[1])", "", &text).fails(1, &["line 1"]);
+                feed("f other; v tensor(x[1])", "", &text).fails(1, &["line 1"]);
             }
         }
-        feed("f position", "", &format!(r#"{{"id":1,"f":{}}}"#, deep(70))).fails(1, &["limit of 64 levels"]);
+        feed("f other", "", &format!(r#"{{"id":1,"f":{}}}"#, deep(70))).fails(1, &["limit of 64 levels"]);
         assert_eq!(
-            feed("f position", "", &format!(r#"{{"id":1,"f":{}}}"#, deep(30))).fields(),
+            feed("f other", "", &format!(r#"{{"id":1,"f":{}}}"#, deep(30))).fields(),
             format!(r#""f":{}"#, deep(30))
         );
     }
@@ -88,7 +88,7 @@ fn a_document_too_deep_or_too_large_is_refused() {
     let sandbox = with_fields("t string");
     let mut child = sandbox.command("feed - --schema doc.sd").spawn().unwrap();
     let (mut stdin, text) = (child.stdin.take().unwrap(), vec![b'a'; 1 << 20]);
-    stdin.write_all(b"{\"id\":1}\n{\"t\":\"").unwrap();
+    stdin.write_all(b"{\"id\":1,\"t\":\"\"}\n{\"t\":\"").unwrap();
     let taken = (0..200).take_while(|_| stdin.write_all(&text).is_ok()).count();
     drop(stdin);
     let stderr = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
@@ -176,8 +176,8 @@ fn a_file_under_dev_is_a_file_like_any_other() {
 
 #[test]
 fn half_a_record_is_never_fed() {
-    let input = "{\"id\":1}, \"t\":\"a\"}\n{\"id\":2} ,\n{\"id\":3}}";
+    let input = "{\"id\":1,\"t\":\"\"}, \"u\":\"a\"}\n{\"id\":2,\"t\":\"b\"} ,\n{\"id\":3,\"t\":\"\"}}";
     let outcome = feed("t string", "--rejects bad", input);
     outcome.fails(1, &["rejected 2"]);
-    assert_eq!(json_lines(&outcome.stdout), [json!({"put": "id:doc:doc::2", "fields": {}})]);
+    assert_eq!(json_lines(&outcome.stdout), [json!({"put": "id:doc:doc::2", "fields": {"t": "b"}})]);
 }

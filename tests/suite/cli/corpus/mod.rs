@@ -1,13 +1,11 @@
 //! `feed` and `extract`.
 
 mod bad_input;
-#[cfg(feature = "parquet")]
 mod extract;
 mod matrices;
 mod operations;
 mod records;
 mod schemas;
-#[cfg(feature = "parquet")]
 mod tables;
 
 use serde_json::Value;

@@ -70,7 +70,7 @@ fn hex_is_never_read_by_a_guessed_width() {
         sandbox.pipe(&format!("feed - --schema doc.sd --from-schema old.sd {flags}"), input.as_bytes())
     };
     assert_eq!(run("--field v,truncate", &floats).content(), r#""values":"3F80""#);
-    run("", &floats).fails(2, &["--from-schema has tensor<float>(x[2])", "option truncate"]);
+    run("", &floats).fails(2, &["the old schema has tensor<float>(x[2])", "option truncate"]);
     let other = put(r#"{"type":"tensor(x[2])","values":[1,2]}"#);
     run("--field v,truncate", &other).fails(1, &["the input is tensor(x[2])"]);
 }
@@ -99,9 +99,15 @@ fn pages_of_the_document_api_give_their_documents() {
     let (document, expected) = (put("1"), put("1") + "\n");
     let page =
         format!(r#"{{"pathId":"/document/v1/","documents":[{document},{document}],"continuation":"A"}}"#);
-    assert_eq!(feed("v int", "", &page).feed(), expected.repeat(2));
+    assert_eq!(feed("v int", "", &page).feed_warning(&["incomplete"]), expected.repeat(2));
     let lines = format!("{{\"continuation\":{{\"token\":\"A\"}}}}\n{document}\n{{\"sessionStats\":{{}}}}");
-    assert_eq!(feed("v int", "", &lines).feed(), expected);
+    assert_eq!(feed("v int", "", &lines).feed_warning(&["incomplete"]), expected);
+    for last in [r#"{"continuation":{"percentFinished":100.0}}"#, r#"{"documents":[],"documentCount":0}"#] {
+        assert_eq!(
+            feed("v int", "", &format!("{lines}\n{last}\n{{\"sessionTrace\":{{}}}}")).feed(),
+            expected
+        );
+    }
     assert_eq!(feed("v int", "", &document.replacen('{', r#"{"pathId":"/a","#, 1)).feed(), expected);
     let failed = r#"{"pathId":"/document/v1/","documents":[],"message":"Timed out"}"#;
     feed("v int", "", failed).fails(1, &["Vespa reports a failure", "Timed out"]);
@@ -117,7 +123,7 @@ fn a_bad_operation_is_refused() {
         (r#"{"put":"id:n:doc:n=x:1","fields":{}}"#.to_owned(), "n=NUMBER"),
         (r#"{"fields":{}}"#.to_owned(), "the id is missing"),
         (r#"{"put":"id:n:doc::1","remove":"id:n:doc::1"}"#.to_owned(), "more than one"),
-        (r#"{"put":"id:n:doc::1","fields":{"n":[1,,2]}}"#.to_owned(), "not valid JSON"),
+        (r#"{"put":"id:n:doc::1","fields":{"n":[1,,2]}}"#.to_owned(), "expected a value"),
         (r#"{"root":{"children":[{"id":"a"}]}}"#.to_owned(), "tensorwire extract"),
     ];
     for (operation, cause) in cases {

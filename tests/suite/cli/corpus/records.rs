@@ -54,7 +54,7 @@ fn tensors_come_from_lists_maps_and_indices() {
 #[test]
 fn options_are_those_of_convert() {
     let cases = [
-        ("tensor<int8>(x[2])", ",pack-bits", "[1,0,-1,2,0,0,0,1,1]", r#""values":[-111,-128]"#),
+        ("tensor<int8>(x[2])", ",pack-bits,pad", "[1,0,-1,2,0,0,0,1,1]", r#""values":[-111,-128]"#),
         ("tensor<int8>(x[1])", ",truncate,pack-bits", "[0,0,0,0,0,0,0,1,1]", r#""values":[1]"#),
         ("tensor<float>(x[2])", ",truncate,normalize=l2", "[3,4,12]", r#""values":[0.6,0.8]"#),
         ("tensor<int8>(x[2])", ",scale=127,rounding=nearest-even", "[0.5,-1]", r#""values":[64,-127]"#),
@@ -103,7 +103,7 @@ fn a_bad_tensor_is_refused_with_its_way_out() {
 fn padding_does_not_hide_a_short_row() {
     let input = "{\"id\":1,\"v\":[1,1,1,1,1,1,1,1]}\n{\"id\":2,\"v\":[1,1,1,1,1,1,1]}";
     feed("v tensor<int8>(x[1])", "--field v,pack-bits", input)
-        .fails(1, &["line 2", "7 values to pack, but the first row has 8"]);
+        .fails(1, &["line 2", "found 7 values", "option pad"]);
 }
 
 #[test]
@@ -121,14 +121,15 @@ fn other_fields_keep_their_values() {
         ("array<array<int>>", "[ [1], [] ]", "[[1],[]]"),
         ("weightedset<long>", r#"{"5": 2}"#, r#"{"5":2}"#),
         ("map<string,string>", r#"[["a","b"]]"#, r#"{"a":"b"}"#),
-        ("position", r#"{"lat":1.5,"lng":null}"#, r#"{"lat":1.5}"#),
+        ("position", r#"{"lon":-2,"lat":1.5,"alt":null}"#, r#"{"lat":1.5,"lng":-2.0}"#),
     ];
     for (ty, value, expected) in cases {
         let fields = feed(&format!("f {ty}"), "", &format!(r#"{{"id":1,"f":{value}}}"#)).fields();
         assert_eq!(fields, format!(r#""f":{expected}"#));
     }
     assert_eq!(
-        feed("a int; b tensor(x[1]); c string", "", r#"{"id":1,"a":null,"b":null,"c":NaN}"#).fields(),
+        feed("a int; b tensor(x[1]); c string", "--allow-empty", r#"{"id":1,"a":null,"b":null,"c":NaN}"#)
+            .fields(),
         ""
     );
 }
@@ -161,13 +162,13 @@ fn what_vespa_would_refuse_in_a_field_is_an_error() {
 #[test]
 fn ids_are_made_of_text_as_it_is() {
     let id = |flags, key| {
-        let fed = feed("t string", flags, &json!({"url": key}).to_string()).feed();
+        let fed = feed("t string", flags, &json!({"url": key, "t": "a"}).to_string()).feed();
         json_lines(fed.as_bytes())[0]["put"].as_str().unwrap().to_owned()
     };
     assert_eq!(id("--id url", json!("https://a/b c?é:\"007")), "id:doc:doc::https://a/b c?é:\"007");
     assert_eq!(id("--id url --namespace n", json!(u64::MAX)), "id:n:doc::18446744073709551615");
     assert_eq!(id("--id url", json!("id:n:doc:g=a:1")), "id:n:doc:g=a:1");
-    assert_eq!(id("--id url", json!("id:n:other::1")), "id:doc:doc::id:n:other::1");
+    assert_eq!(id("--id url", json!("id:7")), "id:doc:doc::id:7");
     let long = format!(r#"{{"id":"{}"}}"#, "a".repeat(65_536));
     let cases = [
         ("", r#"{"t":"a"}"#, "the id is missing"),
@@ -177,7 +178,11 @@ fn ids_are_made_of_text_as_it_is() {
         ("", r#"{"id":"a\u001b"}"#, "U+001B"),
         ("", &long, "65536 characters"),
         ("", r#"{"documentid":"id:n:other::1"}"#, "not of the document type doc"),
-        ("--namespace m", r#"{"id":"id:n:doc::1"}"#, "another namespace"),
+        ("", r#"{"id":"id:mail:docs:g=alice:1","t":"a"}"#, "not of the document type doc"),
+        ("", r#"{"id":"id:n:doc:n=9223372036854775808:1","t":"a"}"#, "64 bits"),
+        ("", r#"{"id":"id:n:doc:g=a,b:1","t":"a"}"#, "a comma"),
+        ("", r#"{"id":"..","t":"a"}"#, "cannot travel in a URL"),
+        ("--namespace m", r#"{"id":"id:n:doc::1","t":"a"}"#, "another namespace"),
     ];
     for (flags, record, cause) in cases {
         feed("t string", flags, record).fails(1, &["line 1", cause]);
@@ -188,7 +193,7 @@ fn ids_are_made_of_text_as_it_is() {
 fn one_column_fills_several_fields_and_the_rest_are_named() {
     let record = r#"{"id":"a","e":[1,-2],"bits":"old","extra":NaN,"t":"x"}"#;
     let fields = "e tensor<bfloat16>(x[2]); bits tensor<int8>(x[1]); t string";
-    let fed = feed(fields, "--field bits=e,pack-bits --update --skip t", &[record, record].join("\n"));
+    let fed = feed(fields, "--field bits=e,pack-bits,pad --update --skip t", &[record, record].join("\n"));
     let expected = concat!(
         r#"{"update":"id:doc:doc::a","fields":{"e":{"assign":{"type":"tensor<bfloat16>(x[2])","values":"3F80C000"}},"#,
         r#""bits":{"assign":{"type":"tensor<int8>(x[1])","values":"80"}}}}"#,

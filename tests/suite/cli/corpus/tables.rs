@@ -88,7 +88,9 @@ fn values_are_exact_and_a_null_leaves_its_field_out() {
     for file in files(&table(columns), 1) {
         sandbox.write("table", file);
         assert_eq!(
-            sandbox.run("feed table --schema doc.sd").feed_warning(&[r#"column "when" is left out"#]),
+            sandbox
+                .run("feed table --schema doc.sd --allow-empty")
+                .feed_warning(&[r#"column "when" is left out"#]),
             expected
         );
     }
@@ -101,7 +103,7 @@ fn a_mismatch_is_reported_before_any_output() {
     let cases: [(_, _, ArrayRef, _); 9] = [
         ("tensor(x[3])", "", pairs(), "found 2 values, but tensor(x[3]) takes 3"),
         ("tensor(k{},x[2])", "", lists(&[None]), "takes maps or lists of lists of numbers"),
-        ("tensor(x[2])", "", Arc::new(StringArray::from(vec!["[1,2]"])), "it holds strings"),
+        ("tensor(x[2])", "", Arc::new(BinaryArray::from(vec![&[0u8; 8][..]])), "option bytes=float32"),
         (
             "tensor<int8>(x[2])",
             "--field v,reinterpret",

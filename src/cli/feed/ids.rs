@@ -1,0 +1,45 @@
+//! What only the ids of several rows show, or only those of a whole run.
+
+use crate::cli::corpus::tally::Tally;
+use crate::documents::{Lines, Mapping};
+use crate::files::{Error, Result, quoted};
+
+pub struct Ids {
+    /// That of the last line, if it was a put that a row gave.
+    last: String,
+    allows_repeats: bool,
+    has_plus: bool,
+}
+
+impl Ids {
+    pub fn new(mapping: &Mapping) -> Self {
+        Self { last: String::new(), allows_repeats: mapping.switches.allow_repeats, has_plus: false }
+    }
+
+    /// To be called for all lines in order, before they are written.
+    pub fn check(&mut self, file: &str, lines: &Lines, tally: &Tally) -> Result {
+        let ids = lines.ids();
+        if !self.has_plus
+            && ids.text().contains('+')
+            && let Some(id) = ids.iter().find(|id| id.contains('+'))
+        {
+            self.has_plus = true;
+            tally.warn(&format!(
+                "the id {} has a +, which vespa feed turns into a space; send such ids with vespa-feed-client or pyvespa",
+                quoted(id)
+            ));
+        }
+        let mut last = &*self.last;
+        for (line, id) in ids.iter().enumerate().filter(|_| !self.allows_repeats) {
+            if lines.is_made_put(line) && id == last {
+                return Err(Error::File(format!(
+                    "{file}: neighbouring rows have the id {}, and Vespa would keep only the last; give each its own, as with --id '{{sku}}#{{part}}'; or if that is meant, add --allow-repeats",
+                    quoted(id)
+                )));
+            }
+            last = if lines.is_made_put(line) { id } else { "" };
+        }
+        self.last = last.to_owned();
+        Ok(())
+    }
+}

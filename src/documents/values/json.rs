@@ -1,0 +1,396 @@
+//! JSON as slices of its text. A value is found by its brackets, and only checked where it is read,
+//! so that the numbers of a tensor are parsed once and all else can be copied as it is.
+
+use std::borrow::Cow;
+
+use memchr::{memchr2, memchr3};
+use serde_json::value::RawValue;
+
+use super::cells::{Cells, null_cell};
+use super::kind::Kind;
+use crate::codec::leading_number;
+use crate::documents::error::{Error, Result, invalid, malformed};
+use crate::documents::limits::{MAX_DEPTH, too_deep};
+use crate::escape::quoted;
+
+/// One value, with no space around it.
+#[derive(Clone, Copy)]
+pub struct Json<'a>(&'a str);
+
+/// The members of an object, in order. No key occurs twice.
+#[derive(Default)]
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, Json<'a>)>);
+
+impl<'a> Members<'a> {
+    pub fn get(&self, key: &str) -> Option<Json<'a>> {
+        self.0.iter().find(|(own, _)| own == key).map(|(_, value)| *value)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, _)| &**key)
+    }
+
+    fn checked(self) -> Result<Self> {
+        let twice = if self.0.len() <= 16 {
+            self.keys()
+                .enumerate()
+                .find(|(at, key)| self.keys().take(*at).any(|other| other == *key))
+                .map(|at| at.1)
+        } else {
+            let mut keys: Vec<_> = self.keys().collect();
+            keys.sort_unstable();
+            keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
+        };
+        match twice {
+            Some(key) => Err(malformed(format!("the key {} occurs twice", quoted(key)))),
+            None => Ok(self),
+        }
+    }
+}
+
+impl<'a> Json<'a> {
+    /// What a splitter takes for one record.
+    pub fn of_record(bytes: &'a [u8]) -> Result<Self> {
+        let text = str::from_utf8(bytes.trim_ascii()).map_err(|error| {
+            malformed(format!(
+                "byte {} of the record is not UTF-8; save the file as UTF-8",
+                error.valid_up_to()
+            ))
+        })?;
+        if text.starts_with('{') { Ok(Self(text)) } else { Err(unexpected("a JSON object", text)) }
+    }
+
+    /// Text that is to be one value.
+    pub fn of_text(text: &'a str) -> Self {
+        Self(text.trim_ascii())
+    }
+
+    pub fn text(self) -> &'a str {
+        self.0
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_list(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
+    pub fn is_empty_object(self) -> bool {
+        self.is_object() && self.inside() == "}"
+    }
+
+    /// What follows the opening bracket of a list or an object.
+    pub fn inside(self) -> &'a str {
+        self.0.get(1..).unwrap_or_default().trim_ascii_start()
+    }
+
+    pub fn string(self) -> Result<Cow<'a, str>> {
+        let inside = self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let inside = inside.ok_or_else(|| unexpected("a string in double quotes", self.0))?;
+        if inside.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'\\') | (byte == b'"'))
+        {
+            serde_json::from_str(self.0).map(Cow::Owned).map_err(|error| not_json(&error, self.0))
+        } else {
+            Ok(inside.into())
+        }
+    }
+
+    pub fn kind(self) -> Result<Kind<'a>> {
+        Ok(match self.0 {
+            _ if self.is_string() => Kind::Text(self.string()?),
+            _ if self.is_list() => Kind::List,
+            _ if self.is_object() => Kind::Map,
+            "null" => Kind::Null,
+            "true" | "false" => Kind::Bool(self.0 == "true"),
+            // As Python's json module writes them.
+            "NaN" => Kind::Float(f64::NAN),
+            "Infinity" => Kind::Float(f64::INFINITY),
+            "-Infinity" => Kind::Float(f64::NEG_INFINITY),
+            digits if serde_json::from_str::<&RawValue>(digits).is_err() => {
+                return Err(unexpected("a value", digits));
+            }
+            digits => match digits.parse() {
+                Ok(number) if digits != "-0" => Kind::Integer(number),
+                _ => Kind::Decimal(digits.into()),
+            },
+        })
+    }
+
+    pub fn members(self) -> Result<Members<'a>> {
+        let mut members = Vec::with_capacity(8);
+        for entry in self.entries()? {
+            members.push(entry?);
+        }
+        Members(members).checked()
+    }
+
+    /// The members of an object, in which a key may occur twice.
+    pub fn entries(self) -> Result<Entries<'a>> {
+        if self.is_object() {
+            Ok(Entries(Parts::of(self, '}')))
+        } else {
+            Err(unexpected("an object", self.0))
+        }
+    }
+
+    pub fn items(self) -> Result<Items<'a>> {
+        if self.is_list() { Ok(Items(Parts::of(self, ']'))) } else { Err(unexpected("a list", self.0)) }
+    }
+
+    /// The first member of this name, in what may be an object.
+    pub fn member(self, name: &str) -> Option<Self> {
+        let entries = Entries(Parts::of(Some(self).filter(|json| json.is_object())?, '}'));
+        entries.map_while(Result::ok).find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// Appends the value as it is written, but for the space between its parts.
+    pub fn copy_to(self, out: &mut Vec<u8>) -> Result {
+        serde_json::from_str::<&RawValue>(self.0).map_err(|error| not_json(&error, self.0))?;
+        let (mut rest, mut depth) = (self.0.as_bytes(), 0);
+        while let Some(&first) = rest.first() {
+            let len = if first == b'"' { string_len(rest).unwrap_or(rest.len()) } else { 1 };
+            match first {
+                b'[' | b'{' if depth == MAX_DEPTH => return Err(too_deep()),
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth -= 1,
+                _ => {}
+            }
+            match len {
+                1 if first.is_ascii_whitespace() => {}
+                1 => out.push(first),
+                _ => out.extend_from_slice(&rest[..len]),
+            }
+            rest = &rest[len..];
+        }
+        Ok(())
+    }
+
+    /// Whether `null` occurs in it outside strings.
+    pub fn has_null(self) -> bool {
+        let mut rest = self.0.as_bytes();
+        while let Some(at) = memchr2(b'"', b'n', rest) {
+            rest = &rest[at..];
+            if rest.starts_with(b"null") {
+                return true;
+            }
+            rest = &rest[if rest[0] == b'"' { string_len(rest).unwrap_or(rest.len()) } else { 1 }..];
+        }
+        false
+    }
+
+    /// Appends a number.
+    pub fn push_cell(self, cells: &mut Cells) -> Result {
+        cells.push_double(match fast_float2::parse::<f64, _>(self.0) {
+            Ok(number) if number.is_finite() => number,
+            _ => cell_of(self.kind()?)?,
+        })
+    }
+
+    /// Appends the items of a list and counts them, unless they are lists or objects.
+    pub fn push_cells(self, cells: &mut Cells) -> Result<Option<u64>> {
+        if self.inside().starts_with(['[', '{']) {
+            return Ok(None);
+        }
+        let (Items(mut parts), mut count) = (self.items()?, 0);
+        while parts.advance()? {
+            count += 1;
+            match leading_number(parts.rest.as_bytes()) {
+                Some((number, len)) if number.is_finite() => {
+                    cells.push_double(number)?;
+                    parts.rest = parts.rest[len..].trim_ascii_start();
+                }
+                _ => parts.take()?.push_cell(cells)?,
+            }
+        }
+        Ok(Some(count))
+    }
+}
+
+/// A cell that is not in a machine type of its own.
+pub fn cell_of(kind: Kind) -> Result<f64> {
+    match kind {
+        Kind::Null => Err(null_cell()),
+        Kind::Bool(bit) => Ok(bit.into()),
+        Kind::Float(number) => Ok(number),
+        Kind::Integer(whole) if whole as f64 as i128 == whole => Ok(whole as f64),
+        Kind::Integer(whole) => Err(invalid(format!("a double cannot hold {whole} exactly"))),
+        Kind::Text(word) if ["NaN", "Infinity", "-Infinity"].contains(&&*word) => {
+            cell_of(Json(&word).kind()?)
+        }
+        Kind::Decimal(ref digits) => {
+            (fast_float2::parse(&**digits).ok().filter(|number: &f64| number.is_finite()))
+                .ok_or_else(|| invalid(format!("{} is too large for a double", kind.brief())))
+        }
+        other => Err(invalid(format!("found {}, where a cell's number belongs", other.brief()))),
+    }
+}
+
+/// What is left of a list or an object.
+struct Parts<'a> {
+    rest: &'a str,
+    close: char,
+    has_begun: bool,
+    has_ended: bool,
+}
+
+impl<'a> Parts<'a> {
+    fn of(json: Json<'a>, close: char) -> Self {
+        Self { rest: json.inside(), close, has_begun: false, has_ended: false }
+    }
+
+    /// Moves to the start of the next part. False at the end.
+    #[inline]
+    fn advance(&mut self) -> Result<bool> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            if !self.rest.starts_with(self.close) {
+                return Ok(true);
+            }
+        } else if let Some(next) = self.rest.strip_prefix(',') {
+            self.rest = next.trim_ascii_start();
+            return Ok(true);
+        }
+        match self.rest.strip_prefix(self.close) {
+            Some("") => Ok(false),
+            Some(more) => Err(unexpected("the end of the value", more)),
+            None => Err(unexpected(&format!("',' or '{}'", self.close), self.rest)),
+        }
+    }
+
+    /// The next part as `read` takes it. Nothing follows an error.
+    #[inline]
+    fn next<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Option<Result<T>> {
+        if self.has_ended {
+            return None;
+        }
+        let part = self.advance().and_then(|has_more| has_more.then(|| read(self)).transpose()).transpose();
+        self.has_ended = !matches!(part, Some(Ok(_)));
+        part
+    }
+
+    /// Takes one value, and the space after it.
+    #[inline]
+    fn take(&mut self) -> Result<Json<'a>> {
+        let (text, bytes) = (self.rest, self.rest.as_bytes());
+        let len = match bytes.first() {
+            Some(b'"') => string_len(bytes).ok_or_else(unclosed_string)?,
+            Some(b'{') => bracketed_len(bytes, b'{', b'}')?,
+            Some(b'[') => bracketed_len(bytes, b'[', b']')?,
+            _ => {
+                bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count()
+            }
+        };
+        if len == 0 {
+            return Err(unexpected("a value", text));
+        }
+        self.rest = text[len..].trim_ascii_start();
+        Ok(Json(&text[..len]))
+    }
+
+    /// Takes a member's key and its colon.
+    #[inline]
+    fn take_key(&mut self) -> Result<Cow<'a, str>> {
+        let Some(inside) = self.rest.strip_prefix('"') else {
+            return Err(unexpected("a key in double quotes", self.rest));
+        };
+        // Keys are short, and a search by vectors takes longer to set up.
+        let key = match inside.bytes().position(|byte| byte == b'"' || byte == b'\\' || byte < b' ') {
+            Some(len) if inside.as_bytes()[len] == b'"' => {
+                self.rest = inside[len + 1..].trim_ascii_start();
+                inside[..len].into()
+            }
+            _ => self.take()?.string()?,
+        };
+        self.rest =
+            self.rest.strip_prefix(':').ok_or_else(|| unexpected("':'", self.rest))?.trim_ascii_start();
+        Ok(key)
+    }
+}
+
+pub struct Items<'a>(Parts<'a>);
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Result<Json<'a>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next(Parts::take)
+    }
+}
+
+pub struct Entries<'a>(Parts<'a>);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Result<(Cow<'a, str>, Json<'a>)>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next(|parts| Ok((parts.take_key()?, parts.take()?)))
+    }
+}
+
+/// The length of the string that starts `text`, or else where its line or the text ends.
+#[inline]
+pub fn string_end(text: &[u8]) -> Result<usize, usize> {
+    let mut at = 1;
+    loop {
+        let rest = text.get(at..).unwrap_or_default();
+        at += memchr3(b'"', b'\\', b'\n', rest).ok_or(text.len())?;
+        match text[at] {
+            b'"' => return Ok(at + 1),
+            b'\\' if text.get(at + 1) != Some(&b'\n') => at += 2,
+            _ => return Err(at),
+        }
+    }
+}
+
+#[inline]
+fn string_len(text: &[u8]) -> Option<usize> {
+    string_end(text).ok()
+}
+
+fn bracketed_len(text: &[u8], open: u8, close: u8) -> Result<usize> {
+    let (mut at, mut depth) = (1, 1);
+    while depth > 0 {
+        let unclosed = || malformed(format!("the record ends where a '{}' is missing", char::from(close)));
+        at += memchr3(b'"', open, close, &text[at..]).ok_or_else(unclosed)?;
+        match text[at] {
+            b'"' => at += string_len(&text[at..]).ok_or_else(unclosed_string)? - 1,
+            found if found == close => depth -= 1,
+            _ if depth > MAX_DEPTH => return Err(too_deep()),
+            _ => depth += 1,
+        }
+        at += 1;
+    }
+    Ok(at)
+}
+
+fn unclosed_string() -> Error {
+    malformed("a string is not closed on its line")
+}
+
+fn unexpected(expected: &str, rest: &str) -> Error {
+    malformed(match &rest[..rest.floor_char_boundary(40)] {
+        "" => format!("expected {expected}, but the record ends"),
+        found => format!("expected {expected}, but found {}", quoted(found)),
+    })
+}
+
+/// The library's place counts from the value, and would be taken for one in the file.
+fn not_json(error: &serde_json::Error, text: &str) -> Error {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let near = line.floor_char_boundary(error.column().saturating_sub(20))
+        ..line.floor_char_boundary(error.column() + 20);
+    malformed(format!("this is not valid JSON: {cause}, near {}", quoted(&line[near])))
+}

@@ -1,0 +1,193 @@
+//! Parquet, a row group at a time.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use arrow_schema::{DataType, Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection,
+};
+use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+
+use super::batch::{Batch, Run, Runs, damaged, each_alone, guard};
+use super::logical;
+use super::pace::{Group, Pace};
+use crate::files::{Content, Input, Result};
+
+/// A worker could not get far ahead in a larger group, so that is decoded by one thread and shared out.
+const MAX_RUN: u64 = 32 << 20;
+
+pub struct Parquet {
+    name: Arc<str>,
+    file: Arc<Content>,
+    metadata: Arc<ParquetMetaData>,
+    pub schema: SchemaRef,
+}
+
+impl Parquet {
+    pub fn open(mut input: Input) -> Result<Self> {
+        let (name, file) = (Arc::<str>::from(input.name()), input.content()?);
+        let loaded = guard(&name, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+        let fields = logical::fields(loaded.schema().fields(), loaded.parquet_schema());
+        let schema = Schema::new_with_metadata(fields, loaded.schema().metadata().clone());
+        Ok(Self { name, file: file.into(), metadata: loaded.metadata().clone(), schema: schema.into() })
+    }
+
+    pub fn runs(self, piece: usize, wanted: impl Fn(&str) -> bool) -> Runs {
+        let Self { name, file, metadata, schema } = self;
+        let roots = || schema.fields().iter().enumerate().filter(|(_, column)| wanted(column.name()));
+        let stored = metadata.file_metadata().schema_descr();
+        let mask = ProjectionMask::roots(stored, roots().map(|(root, _)| root));
+        let null_row = roots().map(|(_, column)| null_size(column.data_type())).fold(64, u64::saturating_add);
+        let levels =
+            match guard(&name, || parquet_to_arrow_field_levels(stored, mask.clone(), Some(schema.fields())))
+            {
+                Ok(levels) => Arc::new(levels),
+                Err(error) => return Box::new([Err(error)].into_iter()),
+            };
+        let mut next_row = 0u64;
+        Box::new((0..metadata.num_row_groups()).flat_map(move |index| -> Runs {
+            let group = metadata.row_group(index);
+            let rows = group.num_rows().max(0) as u64;
+            let size = decoded_bytes(group, &mask).max(rows.saturating_mul(null_row));
+            let row_bytes = (size / rows.max(1)).max(1) as usize;
+            let pace = Arc::new(Pace { rows: (piece / row_bytes).max(1), ..Pace::default() });
+            let batches = Batches {
+                name: name.clone(),
+                stored: group.columns().iter().fold(0.0, |sum, column| sum + column.compressed_size() as f64),
+                group: Group { file: file.clone(), metadata: metadata.clone(), index, pace },
+                levels: levels.clone(),
+                reader: None,
+                row_bytes,
+                start: next_row,
+                rows,
+                done: 0,
+            };
+            next_row = next_row.saturating_add(rows);
+            match size {
+                ..=MAX_RUN => {
+                    Box::new([Ok(Run { batches: Box::new(batches), size: size as usize })].into_iter())
+                }
+                _ => each_alone(batches),
+            }
+        }))
+    }
+}
+
+/// An estimate, for the columns in `mask`.
+fn decoded_bytes(group: &RowGroupMetaData, mask: &ProjectionMask) -> u64 {
+    let columns = group.columns().iter().enumerate().filter(|(leaf, _)| mask.leaf_included(*leaf));
+    let sizes = columns.map(|(_, column)| {
+        // A dictionary makes the pages smaller than their values.
+        let texts = column.unencoded_byte_array_data_bytes().unwrap_or(0);
+        column.uncompressed_size().max(texts).max(column.num_values().saturating_mul(4))
+    });
+    sizes.fold(0, i64::saturating_add).max(0) as u64
+}
+
+/// A null takes all the room of a list of fixed size, though the file has nothing for it.
+fn null_size(ty: &DataType) -> u64 {
+    match ty {
+        DataType::FixedSizeList(item, size) => {
+            null_size(item.data_type()).saturating_mul(size.unsigned_abs().into())
+        }
+        DataType::Struct(members) => {
+            members.iter().map(|member| null_size(member.data_type())).fold(0, u64::saturating_add)
+        }
+        other => other.primitive_width().unwrap_or(4) as u64,
+    }
+}
+
+/// Those of one row group.
+struct Batches {
+    name: Arc<str>,
+    group: Group,
+    levels: Arc<FieldLevels>,
+    reader: Option<ParquetRecordBatchReader>,
+    /// The group's bytes in the file, and those of a mean row when it is decoded.
+    stored: f64,
+    row_bytes: usize,
+    /// The number of its first row in the file.
+    start: u64,
+    rows: u64,
+    done: u64,
+}
+
+impl Batches {
+    fn read(&mut self) -> Result<Option<Batch>> {
+        let Self { name, group, levels, reader, rows, done, .. } = self;
+        let batch = loop {
+            let read = guard(name, || {
+                let reader = match &mut *reader {
+                    Some(reader) => reader,
+                    slot => {
+                        let rest = [*done as usize..*rows as usize].into_iter();
+                        let rest =
+                            (*done > 0).then(|| RowSelection::from_consecutive_ranges(rest, *rows as usize));
+                        slot.insert(ParquetRecordBatchReader::try_new_with_row_groups(
+                            levels,
+                            group,
+                            group.pace.rows,
+                            rest,
+                        )?)
+                    }
+                };
+                group.pace.batches.fetch_add(1, Relaxed);
+                reader.next().transpose()
+            });
+            match group.pace.fewer.load(Relaxed) {
+                0 => break read?,
+                rows => (*reader, group.pace) = (None, Arc::new(Pace { rows, ..Pace::default() })),
+            }
+        };
+        let Some(batch) = batch else {
+            let fault = || damaged(name, format!("a row group declares {rows} rows, and has {done}"));
+            return if rows == done { Ok(None) } else { Err(fault()) };
+        };
+        let (len, first_row) = (batch.num_rows(), self.start.saturating_add(*done));
+        *done += len as u64;
+        let size = (len * self.row_bytes).max(group.pace.size.load(Relaxed));
+        Ok(Some(Batch {
+            rows: batch,
+            first_row,
+            bytes: (self.stored * len as f64 / *rows as f64) as u64,
+            size,
+        }))
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+impl Length for Content {
+    fn len(&self) -> u64 {
+        self.len()
+    }
+}
+
+/// Threads can read this at once. The library's own reader of files moves a position that they share.
+impl ChunkReader for Content {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        Ok(BufReader::new(self.at(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        if length as u64 > self.len().saturating_sub(start) {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        let mut bytes = vec![0; length];
+        self.at(start).read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}

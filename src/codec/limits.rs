@@ -47,7 +47,11 @@ impl Limits {
         Self { max_output, ..self }
     }
 
-    /// Pauses after reading or writing roughly this many bytes. Default: 256 KiB.
+    /// Pauses after reading or writing about this many bytes. Default: 256 KiB.
+    ///
+    /// Whatever the plan and the input, a step writes at most three times as much, and what cannot
+    /// be cut: the type, one block's address, and a run of 16 KiB of labels with their escapes. A
+    /// long type or address is charged to the [meter](Self::with_meter) before it is written.
     pub fn with_step(self, step: usize) -> Self {
         Self { step: step.max(1), ..self }
     }

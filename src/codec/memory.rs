@@ -14,16 +14,31 @@ pub(crate) struct Purpose<'a> {
     pub remedies: &'static [Remedy],
 }
 
+/// What is copied and written whole, and so cannot be cut to fit a step.
+#[derive(Clone, Copy)]
+pub(crate) enum Unit {
+    Type,
+    Address,
+}
+
+/// The copies of a unit of up to this length are among a transcoder's fixed buffers.
+const SHORT_UNIT: usize = 4 << 10;
+/// Reader, pipeline and writer have four copies of an address, and JSON writes up to six bytes for
+/// one of a label. A type has no escapes, and more copies.
+const COPIES: u64 = 10;
+
 /// One transcoder's share of a meter, returned when it is dropped.
 pub(crate) struct Memory {
     meter: Option<Arc<dyn Meter>>,
     spill: Option<Arc<dyn Spill>>,
     held: u64,
+    /// The length of each kind of [`Unit`] that there is room for.
+    longest: [usize; 2],
 }
 
 impl Memory {
     pub fn new(meter: Option<Arc<dyn Meter>>) -> Self {
-        Self { meter, spill: None, held: 0 }
+        Self { meter, spill: None, held: 0, longest: [SHORT_UNIT; 2] }
     }
 
     pub fn with_spill(mut self, spill: Option<Arc<dyn Spill>>) -> Self {
@@ -57,6 +72,19 @@ impl Memory {
             meter.give_back(bytes);
         }
         self.held -= bytes;
+    }
+
+    /// Accounts for a unit of `len` bytes before it is copied or written. Its buffers are kept for
+    /// the next, so only the longest counts.
+    #[inline]
+    pub fn allow_copies(&mut self, unit: Unit, len: usize) -> Result<()> {
+        let longest = self.longest[unit as usize];
+        if len > longest {
+            let work = ["copying a type with long names", "copying a block's long labels"][unit as usize];
+            self.take(COPIES * (len - longest) as u64, Purpose { work, remedies: &[] })?;
+            self.longest[unit as usize] = len;
+        }
+        Ok(())
     }
 
     /// Makes room for `more` items, at least doubling a buffer that has to grow.

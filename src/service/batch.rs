@@ -35,13 +35,13 @@ pub async fn answer<J: Job, R: Message>(
             // That is no fault of the item, and the client must get RetryInfo.
             Err(refusal) if refusal.is(Reason::MemoryBusy) => return Err(refusal),
             Err(refusal) => {
-                context.check_work().map_err(|refusal| refusal.with_way_out(J::STREAMS))?;
                 wasted += context.work - work_before;
                 let error = ItemError::from(refusal);
                 let (held, len) = (error.held(), error.encoded_len());
                 (Err(error), held, len as u64)
             }
         };
+        context.check_work().map_err(|refusal| refusal.with_way_out(J::STREAMS))?;
         results.push(wrap(item));
         context.finished += held;
         total += framed(framed(len));

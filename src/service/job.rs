@@ -106,7 +106,15 @@ impl Context {
     ) -> Result<Output, Refusal> {
         let mut out = Output::default();
         let mut since = None;
-        while transcoder.finish(&mut input, &mut out)? == Progress::Paused {
+        loop {
+            let progress = transcoder.finish(&mut input, &mut out);
+            if !matches!(progress, Ok(Progress::Paused)) {
+                // A batch may be made of nothing but last steps.
+                self.work += transcoder.last_step_cost() as u64;
+            }
+            if progress? == Progress::Done {
+                break;
+            }
             self.count_step()?;
             let len = out.bytes.len() as u64;
             let needed = len + (out.labels.text_len() + 2 * out.labels.len()) as u64;
@@ -115,8 +123,8 @@ impl Context {
             }
             let capacity = match transcoder.description().and_then(|description| description.total_bytes) {
                 Some(total) => total,
-                None if len + 2 * STEP <= out.bytes.capacity() as u64 => out.bytes.capacity() as u64,
-                None => (2 * len).max(input.len() as u64).min(limit) + 2 * STEP,
+                None if with_spare(len) <= out.bytes.capacity() as u64 => out.bytes.capacity() as u64,
+                None => with_spare((2 * len).max(input.len() as u64).min(limit)),
             };
             self.charge_result(capacity + 2 * out.labels.allocated() as u64 + SCRATCH).await?;
             out.bytes.reserve_exact((capacity - len) as usize);
@@ -126,6 +134,12 @@ impl Context {
         self.count_cells(transcoder);
         Ok(out)
     }
+}
+
+/// Room for an output of `len` bytes and its next step. A step that outgrows its buffer has that
+/// copied before the copy is charged, so a long one has room for a type or an address as well.
+pub fn with_spare(len: u64) -> u64 {
+    len + 2 * STEP + len / 32
 }
 
 pub fn description(transcoder: &Transcoder) -> &Description {

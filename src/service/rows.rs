@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::Instant;
 
-use super::job::{Context, LABEL_RUN, SCRATCH};
+use super::job::{Context, LABEL_RUN, SCRATCH, with_spare};
 use super::plan::{self, invalid};
 use super::proto::*;
 use super::unary::Job;
@@ -85,7 +85,7 @@ impl Job for DecodeRowsRequest {
 
 /// Returns the results, and about how much memory they and their reply hold.
 async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<(RowsOutput, u64), Refusal> {
-    let (limit, step) = (context.max_message, context.step());
+    let limit = context.max_message;
     let mut transcoder = context.transcoder(plan, limit)?;
     let mut job = transcoder.rows(rows)?;
     loop {
@@ -102,12 +102,12 @@ async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<
             return Err(Cause::ReplyTooLarge
                 .because(format!("the reply passes the limit of {limit} bytes at row {done}")));
         }
-        // Room for two more steps, and if that takes more, for all rows if they are like these.
-        let (len, spare) = (bytes.len() as u64, 2 * step + SCRATCH);
+        // Room for another step, and if that takes more, for all rows if they are like these.
+        let len = bytes.len() as u64;
         let capacity = match bytes.capacity() as u64 {
-            capacity if len + spare <= capacity => capacity,
-            _ if done < 2 => (2 * len).min(limit) + spare,
-            _ => job.expected_len().max(len + len / 4).min(limit) + spare,
+            capacity if with_spare(len) <= capacity => capacity,
+            _ if done < 2 => with_spare((2 * len).min(limit)),
+            _ => with_spare(job.expected_len().max(len + len / 4).min(limit)),
         };
         context.charge_result(held(out, capacity) + SCRATCH).await?;
         job.reserve(capacity as usize)?;
@@ -124,8 +124,8 @@ async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<
 }
 
 fn held(out: &RowsOutput, bytes: u64) -> u64 {
-    let lists =
-        4 * (out.lengths.capacity() + out.block_counts.capacity()) + 2 * out.output.labels.allocated();
+    // Twice, since any step may find a list full and copy it.
+    let lists = 2 * (4 * (out.lengths.len() + out.block_counts.len()) + out.output.labels.allocated());
     bytes + lists as u64 + ERROR * out.errors.len() as u64
 }
 

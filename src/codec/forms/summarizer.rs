@@ -41,7 +41,7 @@ impl Summarizer {
 
 impl Writer for Summarizer {
     fn extent(&self) -> Extent {
-        Extent { least_per_cell: 0, usual_per_cell: 8, overhead: Some(0), verbatim: false }
+        Extent { least_per_cell: 0, most_per_cell: 8, most_per_block: 0, overhead: Some(0), verbatim: false }
     }
 
     fn begin(&mut self, _: u64, _: &mut Output) {

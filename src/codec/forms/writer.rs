@@ -14,11 +14,22 @@ pub struct Output {
     pub labels: Labels,
 }
 
-/// How many bytes a writer makes.
+impl Output {
+    /// The bytes that its contents take in memory.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len() + self.labels.text_len() + self.labels.len() * size_of::<usize>()
+    }
+}
+
+/// How many bytes a writer makes. Pieces of work are cut by the most, so those must not be too low.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
     pub least_per_cell: u64,
-    pub usual_per_cell: u64,
+    /// With its share of the brackets.
+    pub most_per_cell: u64,
+    /// What each block repeats beside its labels and their quotes: the dimensions' names, and keys.
+    pub most_per_block: usize,
     /// All that is written after the start and is not a cell, where that is known.
     pub overhead: Option<u64>,
     /// Whether the cells go out just as they are given, so that they can be converted in place.

@@ -15,6 +15,8 @@ pub(super) struct OrderedWriter {
     pub description: Description,
     pub writer: Box<dyn Writer>,
     pub extent: Extent,
+    /// The bytes that the last tensor began with.
+    pub start_len: usize,
     /// Reads a held block in the target's order, if that is not the source's.
     pub transpose: Option<Box<Gather>>,
     /// For each label of the target, its position in the source. Empty if they are the same.
@@ -53,6 +55,7 @@ impl OrderedWriter {
             source: source.clone(),
             description: Description { ty, blocks: None, element_type, unpack_bits, total_bytes: None },
             extent: writer.extent(),
+            start_len: 0,
             writer,
             transpose,
             label_order,
@@ -65,8 +68,9 @@ impl OrderedWriter {
     pub fn begin(&mut self, blocks: Option<u64>, rules: &OutputRules, out: &mut Output) -> Result<()> {
         let (start, counted) = (out.bytes.len(), blocks.unwrap_or(0));
         self.writer.begin(counted, out);
+        self.start_len = out.bytes.len() - start;
         let cell_bytes = self.source.block_len().unwrap_or_default() * counted * self.extent.least_per_cell;
-        let least = (out.bytes.len() - start) as u64 + cell_bytes;
+        let least = self.start_len as u64 + cell_bytes;
         self.description.blocks = blocks;
         self.description.total_bytes = self.extent.overhead.map(|overhead| least + overhead);
         rules.check_output(least)

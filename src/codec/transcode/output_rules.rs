@@ -4,6 +4,7 @@ use super::plan::{Plan, Target};
 use crate::codec::cells::Conversion;
 use crate::codec::error::{Fault, Result};
 use crate::codec::forms::{Content, Format};
+use crate::codec::limits::Limits;
 use crate::codec::types::{CellType, ElementType, Layout, TensorType};
 
 pub(super) struct OutputRules {
@@ -12,13 +13,14 @@ pub(super) struct OutputRules {
     pub order: Option<TensorType>,
     cell_type: Option<CellType>,
     pub conversion: Conversion,
+    pub step: usize,
     max_output: u64,
 }
 
 impl OutputRules {
-    pub fn new(&Plan { target, ref ty, cell_type, conversion, .. }: &Plan, max_output: u64) -> Self {
+    pub fn new(&Plan { target, ref ty, cell_type, conversion, .. }: &Plan, limits: &Limits) -> Self {
         let order = ty.as_ref().filter(|_| matches!(target, Target::Array { .. })).cloned();
-        Self { target, order, cell_type, conversion, max_output }
+        Self { target, order, cell_type, conversion, step: limits.step, max_output: limits.max_output }
     }
 
     pub fn cell_type_for(&self, source: &TensorType) -> CellType {

@@ -1,4 +1,8 @@
 //! One reader and one pipeline, run in steps.
+//!
+//! A step has fuel, and goes a piece at a time until that is spent. Two rules bound it. A piece is
+//! cut by the most that it can write. And whatever has been written is paid for here, whichever
+//! part of whichever form it is.
 
 use super::input_buffer::InputBuffer;
 use super::output_rules::OutputRules;
@@ -39,7 +43,6 @@ pub(super) struct Pass {
 struct Engine {
     reader: Box<dyn Reader>,
     rules: OutputRules,
-    step: usize,
     stage: Stage,
     /// Made for the first header, and kept.
     pipeline: Option<Box<Pipeline>>,
@@ -55,7 +58,7 @@ enum Stage {
 
 impl Pass {
     pub fn new(plan: Plan, origin: Origin, limits: Limits) -> Self {
-        let rules = OutputRules::new(&plan, limits.max_output);
+        let rules = OutputRules::new(&plan, &limits);
         let Plan { source, ty: expected, cell_type, conversion, reads_constant: is_constant, .. } = plan;
         let reader = match source {
             Source::Array(array) => {
@@ -65,7 +68,7 @@ impl Pass {
                 format.reader(expected, TextOptions { saturate: conversion.saturate, is_constant })
             }
         };
-        let engine = Engine { reader, rules, step: limits.step, stage: Stage::Header, pipeline: None };
+        let engine = Engine { reader, rules, stage: Stage::Header, pipeline: None };
         Self {
             input: InputBuffer::default(),
             memory: Memory::new(limits.meter).with_spill(limits.spill),
@@ -106,12 +109,14 @@ impl Pass {
         fuel: &mut usize,
     ) -> Result<Progress> {
         let last = follows != Follows::MoreInput;
+        let full = out.size().saturating_add(*fuel);
         let outcome = self.input.run(input, last, &mut self.memory, |cursor, memory| {
             if follows == Follows::OtherText {
                 cursor.embed();
             }
-            self.engine.run(cursor, memory, out, fuel)
+            self.engine.run(cursor, memory, out, fuel, full)
         });
+        pay(fuel, out, full);
         match outcome {
             Ok(()) => Ok(Progress::Done),
             Err(Halt::Pause) => Ok(Progress::Paused),
@@ -141,13 +146,26 @@ impl Pass {
     }
 }
 
+/// Leaves no more fuel than `out` may still grow by, before it is `full`.
+#[inline]
+fn pay(fuel: &mut usize, out: &Output, full: usize) {
+    *fuel = full.saturating_sub(out.size()).min(*fuel);
+}
+
 impl Engine {
     #[inline]
-    fn run(&mut self, cursor: &mut Cursor, memory: &mut Memory, out: &mut Output, fuel: &mut usize) -> Step {
+    fn run(
+        &mut self,
+        cursor: &mut Cursor,
+        memory: &mut Memory,
+        out: &mut Output,
+        fuel: &mut usize,
+        full: usize,
+    ) -> Step {
         let header = (self.stage == Stage::Header).then(|| self.reader.header(cursor)).transpose()?;
         let pipeline = match (&mut self.pipeline, &header) {
             (Some(pipeline), _) => pipeline,
-            (empty, Some(header)) => empty.insert(Box::new(Pipeline::try_new(header, &self.rules)?)),
+            (empty, Some(header)) => empty.insert(Box::new(Pipeline::try_new(header, &self.rules, memory)?)),
             (None, None) => unreachable!("the header comes first"),
         };
         let mut running = Running { pipeline, rules: &self.rules, memory, out, fuel };
@@ -159,7 +177,9 @@ impl Engine {
         loop {
             if running.is_done() {
                 return cursor.end();
-            } else if *running.fuel == 0 || cursor.committed() > self.step {
+            }
+            pay(running.fuel, running.out, full);
+            if *running.fuel == 0 || cursor.committed() > self.rules.step {
                 return Err(Halt::Pause);
             } else if !running.catch_up(self.stage == Stage::Ended)? {
                 if self.reader.advance(cursor, &mut running)? {

@@ -2,7 +2,7 @@
 
 use crate::codec::cells::Conversion;
 use crate::codec::forms::{Array, Format};
-use crate::codec::types::{CellType, ElementType, TensorType};
+use crate::codec::types::{CellType, Dimension, ElementType, TensorType};
 
 /// What is read.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +78,18 @@ impl Plan {
     /// Sets what happens to values on their way.
     pub fn with_conversion(self, conversion: Conversion) -> Self {
         Self { conversion, ..self }
+    }
+
+    /// The [weight](TensorType::weight) of all that it says of the type.
+    pub(super) fn weight(&self) -> usize {
+        let of_array = match &self.source {
+            Source::Array(Array { shape, mapped_dimensions, indexed_dimensions, .. }) => {
+                let names = mapped_dimensions.iter().chain(indexed_dimensions).map(|name| name.len());
+                shape.len() * Dimension::WEIGHT + names.sum::<usize>()
+            }
+            Source::Encoded(_) => 0,
+        };
+        of_array + self.ty.as_ref().map_or(0, TensorType::weight)
     }
 }
 

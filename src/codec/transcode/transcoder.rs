@@ -39,7 +39,11 @@ pub struct Transcoder {
     /// There if `pass` only decodes.
     via_array: Option<Box<ViaArray>>,
     pub(super) step: usize,
+    /// What was left of the last step.
+    fuel: usize,
     pub(super) target: Target,
+    /// A tensor of a few bytes may have the plan's type copied, compared or quoted.
+    pub(super) plan_weight: usize,
     failure: Option<Error>,
     /// The length of the last input to [`run`](Self::run), if the next like it needs no setting up.
     repeatable: Option<usize>,
@@ -53,14 +57,14 @@ impl Transcoder {
     /// Checks the plan as far as that can be done with no input.
     pub fn try_new(plan: Plan, limits: Limits) -> Result<Self> {
         plan.conversion.check()?;
-        let (step, target) = (limits.step, plan.target);
+        let (step, target, plan_weight) = (limits.step, plan.target, plan.weight());
         let (pass, via_array) =
             if matches!(plan.source, Source::Encoded(_)) && plan.conversion.works_on_last_axis() {
                 ViaArray::try_new(plan, limits).map(|(pass, rest)| (pass, Some(Box::new(rest))))?
             } else {
                 (Pass::new(plan, Origin::Caller, limits), None)
             };
-        Ok(Self { pass, via_array, step, target, failure: None, repeatable: None })
+        Ok(Self { pass, via_array, step, fuel: step, target, plan_weight, failure: None, repeatable: None })
     }
 
     /// Gets ready for the next tensor, whatever became of the last.
@@ -121,14 +125,19 @@ impl Transcoder {
 
     /// Reads from `input`, which is advanced past what was used, and appends to `out`.
     pub fn push(&mut self, input: &mut &[u8], out: &mut Output) -> Result<Progress> {
-        self.work(input, Follows::MoreInput, out, &mut { self.step })
+        self.one_step(input, Follows::MoreInput, out)
     }
 
     /// As [`push`](Self::push), for the last of the input, which may be empty. Only this proves
     /// that the tensor is whole. Input that is all given here needs less memory for a transpose,
     /// and may leave sizes to be told from its length.
     pub fn finish(&mut self, input: &mut &[u8], out: &mut Output) -> Result<Progress> {
-        self.work(input, Follows::Nothing, out, &mut { self.step })
+        self.one_step(input, Follows::Nothing, out)
+    }
+
+    /// How much of its [allowance](Limits::with_step) the last step used, even if it failed.
+    pub fn last_step_cost(&self) -> usize {
+        self.step - self.fuel
     }
 
     /// The result's type and size. It is there before any output is.
@@ -164,7 +173,8 @@ impl Transcoder {
     pub(super) fn most_in_a_run(&self, len: usize) -> usize {
         let dense = self.description().filter(|of| of.ty.is_dense() && self.via_array.is_none());
         let cells = dense.and_then(|of| of.ty.block_len());
-        cells.map_or(0, |cells| (RUN_BYTES / len).min((RUN_CELLS / cells) as usize))
+        let fit = || self.writing().map_or(0, |pipeline| pipeline.tensors_within(self.step));
+        cells.map_or(0, |cells| (RUN_BYTES / len).min((RUN_CELLS / cells) as usize).min(fit()))
     }
 
     #[inline]
@@ -176,7 +186,7 @@ impl Transcoder {
     #[inline]
     fn run_to_end(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<()> {
         let start = out.bytes.len();
-        while self.work(input, follows, out, &mut { self.step })? == Progress::Paused {
+        while self.one_step(input, follows, out)? == Progress::Paused {
             let total = self.description().and_then(|description| description.total_bytes).unwrap_or(0);
             // Only a saving of copies, and short input may yet prove the total wrong.
             out.bytes.try_reserve((total as usize).saturating_sub(out.bytes.len() - start)).ok();
@@ -184,13 +194,10 @@ impl Transcoder {
         Ok(())
     }
 
-    pub(super) fn work(
-        &mut self,
-        input: &mut &[u8],
-        follows: Follows,
-        out: &mut Output,
-        fuel: &mut usize,
-    ) -> Result<Progress> {
+    #[inline]
+    fn one_step(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<Progress> {
+        self.fuel = self.step;
+        let fuel = &mut self.fuel;
         if let Some(error) = &self.failure {
             return Err(error.clone());
         }

@@ -39,6 +39,9 @@ pub struct Dimension {
 }
 
 impl Dimension {
+    /// The most that it takes in any form beside its name.
+    pub(crate) const WEIGHT: usize = 16;
+
     /// A dimension with a name that both Vespa's Java and its C++ take in a type.
     pub(crate) fn try_new(name: &str, size: Size) -> Result<Self> {
         Self::check_name(name)?;
@@ -288,6 +291,11 @@ impl TensorType {
         let open = self.indexed().filter(|dimension| dimension.size == Size::Any);
         let names: Vec<_> = open.map(Dimension::name).collect();
         Fault::UnknownSize(shorten(&names.join(" and "), 200)).with(&[Remedy::GiveType])
+    }
+
+    /// About how many bytes it takes to write, copy or compare the type.
+    pub(crate) fn weight(&self) -> usize {
+        self.dimensions.iter().map(|dimension| Dimension::WEIGHT + dimension.name.len()).sum()
     }
 
     /// The type as it goes into a message.

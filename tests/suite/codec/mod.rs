@@ -9,6 +9,7 @@ mod reuse;
 mod rows;
 mod shaping;
 mod spill;
+mod steps;
 mod summary;
 mod text;
 mod vectors;

@@ -227,3 +227,27 @@ async fn rows_are_charged_to_the_budget() {
     refused(client.decode_rows(rows(700)).await, Code::ResourceExhausted, "MEMORY_LIMIT");
     server.settle().await;
 }
+
+#[tokio::test]
+async fn rows_that_cost_more_to_write_than_to_read_stop_where_the_reply_is_full() {
+    const LIMIT: usize = 1 << 20;
+    let server = Server::start(&["--max-message-size", "1MiB"]);
+    let mut client = server.client().await;
+    let name = |index| format!("d{index:03}{}", "_".repeat(996));
+    let names: Vec<_> = (0..127).map(|index| name(index) + "[1]").collect();
+    let empty = |ty: &str| EncodeRowsRequest {
+        block_counts: vec![0; 900_000],
+        ..dense(ty, Format::Json, 900_000, Vec::new())
+    };
+    for request in [
+        empty("tensor<float>(k{})"),
+        dense(&format!("tensor<float>({})", names.join(",")), Format::Json, 900, vec![0; 3600]),
+        empty(&format!("tensor<float>({}{{}})", name(0))),
+    ] {
+        let least_row = request.header.as_ref().unwrap().r#type.len() + r#"{"type":"","cells":{}}"#.len();
+        let message = refused(client.encode_rows(request).await, Code::ResourceExhausted, "REPLY_TOO_LARGE");
+        let row = message.split_once("at row ").unwrap().1.split(';').next().unwrap();
+        let written = (row.parse::<usize>().unwrap() - 1) * least_row;
+        assert!(written < LIMIT + (128 << 10), "{message}");
+    }
+}

@@ -96,12 +96,14 @@ impl LabelQueue {
     fn number(&mut self, first: u64, count: usize) -> LabelSlice<'_> {
         let inner = self.inner_axes.as_deref().unwrap_or_default();
         self.numbers.clear();
+        let all_inside: u64 = inner.iter().product();
         for mut block in (first..).take(count) {
-            for axis in 0..=inner.len() {
-                let inside: u64 = inner[axis..].iter().product();
+            let mut inside = all_inside;
+            for len in inner {
                 self.numbers.push_number(block / inside);
-                block %= inside;
+                (block, inside) = (block % inside, inside / len);
             }
+            self.numbers.push_number(block);
         }
         self.numbers.all()
     }

@@ -20,7 +20,8 @@ impl Writer for ArrayWriter {
         let size = self.element_type.size() as u64 * if self.unpacker.is_some() { 8 } else { 1 };
         Extent {
             least_per_cell: size,
-            usual_per_cell: size,
+            most_per_cell: size,
+            most_per_block: 0,
             overhead: Some(0),
             verbatim: self.unpacker.is_none(),
         }

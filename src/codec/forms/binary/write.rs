@@ -45,7 +45,7 @@ impl BinaryWriter {
 impl Writer for BinaryWriter {
     fn extent(&self) -> Extent {
         let (size, overhead) = (self.cell_size, (!self.is_counted).then_some(0));
-        Extent { least_per_cell: size, usual_per_cell: size, overhead, verbatim: true }
+        Extent { least_per_cell: size, most_per_cell: size, most_per_block: 0, overhead, verbatim: true }
     }
 
     fn begin(&mut self, blocks: u64, out: &mut Output) {

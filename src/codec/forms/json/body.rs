@@ -110,7 +110,7 @@ impl Body {
                 if address_follows {
                     cursor.expect(b',', "\"address\"")?;
                     expect_key(cursor, "address", "\"address\"")?;
-                    self.read_address(cursor)?;
+                    self.read_address(cursor, sink)?;
                 }
                 cursor.expect(b'}', "'}'")?;
                 State::Entry { first: false }
@@ -257,7 +257,7 @@ impl Body {
             ));
         };
         self.address.clear(ty);
-        self.address.set(ty, dimension.name(), &token::key(cursor)?)?;
+        self.address.set(ty, dimension.name(), &token::key(cursor)?, sink)?;
         if cells {
             let number = self.read_number(cursor)?;
             self.address.set_cell(ty, number, sink).map_err(|error| cursor.fail(error))?;
@@ -274,7 +274,7 @@ impl Body {
         loop {
             match &*token::key(cursor)? {
                 "address" if !addressed => {
-                    self.read_address(cursor)?;
+                    self.read_address(cursor, sink)?;
                     addressed = true;
                 }
                 "value" if number.is_none() && self.holds != Holds::Blocks => {
@@ -313,7 +313,7 @@ impl Body {
             );
         };
         cursor.seek(address);
-        self.read_address(cursor)?;
+        self.read_address(cursor, sink)?;
         cursor.seek(brace + 1);
         token::key(cursor)?;
         self.lookahead = Lookahead::default();
@@ -325,14 +325,14 @@ impl Body {
         if self.holds == Holds::Blocks { "\"address\" and \"values\"" } else { "\"address\" and \"value\"" }
     }
 
-    fn read_address(&mut self, cursor: &mut Cursor) -> Step {
+    fn read_address(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step {
         let ty = &self.block.ty;
         self.address.clear(ty);
         cursor.expect(b'{', "an address in braces")?;
         let mut first = true;
         while !closes(cursor, std::mem::take(&mut first), b'}', "',' or '}'")? {
             let (name, label) = (token::key(cursor)?, token::label(cursor)?);
-            self.address.set(ty, &name, &label).map_err(|error| cursor.fail(error))?;
+            self.address.set(ty, &name, &label, sink).map_err(|error| cursor.fail(error))?;
         }
         Ok(())
     }

@@ -53,7 +53,11 @@ impl JsonWriter {
 
 impl Writer for JsonWriter {
     fn extent(&self) -> Extent {
-        self.printer.extent(self.names.is_empty().then_some("\"}".len() as u64))
+        let most_per_block = match &self.names[..] {
+            [] | [_] => 0,
+            names => r#"{"address":{},"values":""},"#.len() + names.iter().map(String::len).sum::<usize>(),
+        };
+        Extent { most_per_block, ..self.printer.extent(self.names.is_empty().then_some("\"}".len() as u64)) }
     }
 
     fn begin(&mut self, _: u64, out: &mut Output) {

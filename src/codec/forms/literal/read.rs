@@ -2,6 +2,7 @@ use crate::codec::error::Fault;
 use crate::codec::forms::text::{self, Address, BlockReader, KnownType, Syntax, TextOptions};
 use crate::codec::forms::{Cursor, Halt, Header, Reader, Sink, Step};
 use crate::codec::limits::{self, MAX_LABEL, MAX_TYPE};
+use crate::codec::memory::Unit;
 use crate::codec::types::{Labels, TensorType};
 
 pub(in crate::codec) struct LiteralReader {
@@ -145,7 +146,7 @@ impl Body {
             while !cursor.eat(b'}', "a dimension's name")? {
                 let name = read_label(cursor)?;
                 cursor.expect(b':', "':' after the dimension's name")?;
-                self.address.set(ty, name, read_label(cursor)?).map_err(|error| cursor.fail(error))?;
+                self.address.set(ty, name, read_label(cursor)?, sink).map_err(|error| cursor.fail(error))?;
                 if cursor.peek("',' or '}'")? != b'}' {
                     cursor.expect(b',', "',' or '}'")?;
                 }
@@ -161,6 +162,7 @@ impl Body {
     fn pair(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
         let label = read_label(cursor)?;
         cursor.expect(b':', "':' after the label")?;
+        sink.memory().allow_copies(Unit::Address, self.path.text_len() + label.len())?;
         if self.path.len() + 1 < self.block.ty.mapped_count() {
             cursor.expect(b'{', "'{' and a label of the next mapped dimension")?;
             self.path.push(label);

@@ -32,7 +32,7 @@ impl LiteralWriter {
 
 impl Writer for LiteralWriter {
     fn extent(&self) -> Extent {
-        self.printer.extent(None)
+        Extent { most_per_block: self.names.iter().map(String::len).sum(), ..self.printer.extent(None) }
     }
 
     fn begin(&mut self, _: u64, out: &mut Output) {

@@ -4,22 +4,28 @@ use compact_str::CompactString;
 
 use crate::codec::error::{Error, Fault, Result, quote};
 use crate::codec::forms::Sink;
+use crate::codec::memory::Unit;
 use crate::codec::types::{Labels, TensorType};
 
 #[derive(Default)]
 pub(in crate::codec) struct Address {
     /// By the position of their dimension in the type.
     parts: Vec<Option<CompactString>>,
+    /// The bytes of all parts.
+    len: usize,
     labels: Labels,
 }
 
 impl Address {
     pub fn clear(&mut self, ty: &TensorType) {
+        self.len = 0;
         self.parts.clear();
         self.parts.resize(ty.dimensions().len(), None);
     }
 
-    pub fn set(&mut self, ty: &TensorType, name: &str, label: &str) -> Result<()> {
+    pub fn set(&mut self, ty: &TensorType, name: &str, label: &str, sink: &mut dyn Sink) -> Result<()> {
+        self.len += label.len();
+        sink.memory().allow_copies(Unit::Address, self.len)?;
         let position = ty.position(name).ok_or_else(|| fault("has the unknown dimension", name, ty))?;
         match self.parts[position].replace(label.into()) {
             Some(_) => Err(fault("repeats the dimension", name, ty)),

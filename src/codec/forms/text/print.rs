@@ -42,12 +42,15 @@ impl Printer {
     /// `overhead` is what the form adds to a dense tensor in hex.
     pub fn extent(&self, overhead: Option<u64>) -> Extent {
         let digits = 2 * self.cell_type.size() as u64;
-        let (least_per_cell, usual_per_cell) = match self.cell_type {
+        // Each level has a pair for as many cells as it holds, which may be one.
+        let brackets = || self.periods.iter().map(|&cells| 2.0 / cells as f32).sum::<f32>().ceil() as u64;
+        let (least_per_cell, most_per_cell) = match self.cell_type {
             _ if self.hex => (digits, digits),
-            CellType::Int8 => (2, 6),
-            _ => (4, 26),
+            CellType::Int8 => (2, 6 + brackets()),
+            _ => (4, 26 + brackets()),
         };
-        Extent { least_per_cell, usual_per_cell, overhead: overhead.filter(|_| self.hex), verbatim: false }
+        let overhead = overhead.filter(|_| self.hex);
+        Extent { least_per_cell, most_per_cell, most_per_block: 0, overhead, verbatim: false }
     }
 
     /// Writes the next cells of a block, with any brackets that open or close around them.

@@ -56,7 +56,7 @@ impl Running<'_> {
         if let (0, Some(&number)) = (within, held.blocks.get(block)) {
             addresses.address_of(number.into(), source.mapped_count(), address);
             writer.block(address.all(), self.out)?;
-            spent = BLOCK_COST + address.text_len();
+            spent = casts.block_cost() + address.text_len();
         }
         let fetched = held.spilled.as_ref().and_then(|spilled| spilled.ready(done, &held.cells));
         let mut gather = writer.transpose.as_mut().filter(|_| fetched.is_none());

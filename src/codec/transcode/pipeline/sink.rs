@@ -3,7 +3,7 @@
 use super::state::{BLOCK_COST, Mode, Pipeline, RUN, Running};
 use crate::codec::error::Result;
 use crate::codec::forms::{Addresses, Blocks, Sink};
-use crate::codec::memory::Memory;
+use crate::codec::memory::{Memory, Unit};
 use crate::codec::transcode::address_set::Found;
 use crate::codec::transcode::cast::Cast;
 use crate::codec::transcode::ordered_writer::OrderedWriter;
@@ -29,6 +29,7 @@ impl Sink for Running<'_> {
     }
 
     fn block(&mut self, address: LabelSlice) -> Result<()> {
+        self.memory.allow_copies(Unit::Address, address.text_len())?;
         let number = self.pipeline.addresses.len();
         self.pipeline.addresses.add(address, self.memory)?;
         self.begin_block(number, address)
@@ -40,11 +41,13 @@ impl Sink for Running<'_> {
             *mode == Mode::HoldingAll || writer.as_ref().is_some_and(OrderedWriter::keeps_order);
         match source.block_len().map(|len| len as usize).filter(|&len| is_in_order && len <= RUN) {
             None => 0,
-            // Most are dropped, at little cost.
-            Some(block_len) if casts.zeros.is_some() => RUN / block_len,
-            Some(block_len) => {
-                (*self.fuel / (BLOCK_COST + block_len * casts.cost)).min(RUN / block_len).min(BLOCK_RUN)
+            // Most are dropped, at little cost, so the run does not shrink with the fuel.
+            Some(block_len) if casts.zeros.is_some() => {
+                (self.rules.step / (casts.per_block + block_len * casts.cost)).min(RUN / block_len)
             }
+            Some(block_len) => (*self.fuel / (casts.block_cost() + block_len * casts.cost))
+                .min(RUN / block_len)
+                .min(BLOCK_RUN),
         }
     }
 
@@ -56,7 +59,7 @@ impl Sink for Running<'_> {
             Addresses::Numbered(_) => addresses.add_numbered(blocks.count)?,
             Addresses::Chosen(..) => unreachable!("a reader drops no block"),
             Addresses::Listed(labels) => {
-                spent = labels.text_len() + blocks.count * BLOCK_COST;
+                spent = labels.text_len() + blocks.count * casts.block_cost();
                 labels.addresses(blocks.count).try_for_each(|address| addresses.add(address, self.memory))?;
             }
         }
@@ -69,7 +72,7 @@ impl Sink for Running<'_> {
         match &mut *self.pipeline {
             Pipeline { mode: Mode::Passing, writer: Some(writer), scratch, casts, .. } => {
                 writer.writer.blocks(Blocks { cells: scratch, ..blocks }, self.out)?;
-                spent = spent.max(blocks.count * BLOCK_COST) + count * casts.cost;
+                spent = spent.max(blocks.count * casts.block_cost()) + count * casts.cost;
             }
             _ => spent += blocks.cells.len() + self.keep_blocks(first, blocks.addresses)?,
         }
@@ -161,7 +164,7 @@ impl Running<'_> {
                 pipeline.held.begin_block(number, may_drop, self.memory, purpose)?;
             }
         }
-        self.burn(BLOCK_COST + address.text_len());
+        self.burn(self.pipeline.casts.block_cost() + address.text_len());
         Ok(())
     }
 
@@ -242,7 +245,7 @@ impl Running<'_> {
                 }
             }
         }
-        Ok(count * (BLOCK_COST + block_bytes / casts.layout.size() * casts.cost))
+        Ok(count * (casts.block_cost() + block_bytes / casts.layout.size() * casts.cost))
     }
 
     #[inline]
@@ -293,7 +296,7 @@ impl Running<'_> {
                 ended(self.out.bytes.len() - start);
             }
         }
-        let spent = count * BLOCK_COST + values * casts.cost;
+        let spent = (count * BLOCK_COST + values * casts.cost).max(self.out.bytes.len() - start);
         self.burn(spent);
         true
     }

@@ -3,7 +3,7 @@
 use crate::codec::error::{Fault, Result, shorten};
 use crate::codec::forms::{Content, Header, Output, Summary};
 use crate::codec::limits::{self, MAX_CELLS};
-use crate::codec::memory::{Memory, Purpose};
+use crate::codec::memory::{Memory, Purpose, Unit};
 use crate::codec::remedy::Remedy;
 use crate::codec::transcode::address_set::AddressSet;
 use crate::codec::transcode::cast::Cast;
@@ -19,6 +19,10 @@ use crate::codec::types::{Dimension, Labels, Layout, TensorType};
 pub(super) const RUN: usize = 4096;
 /// What a block costs beside its bytes, in bytes of a step.
 pub(super) const BLOCK_COST: usize = 64;
+/// The most that a block's number takes as a label, with what any form puts around it.
+const LABEL: usize = 20;
+/// The most that any form writes after a dense tensor's last cell and bracket.
+const END: usize = 2;
 
 /// What becomes of cells just now.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,27 +69,42 @@ pub(super) struct Casts {
     pub numbers: Option<Box<Cast>>,
     /// There if blocks of zeros are dropped.
     pub zeros: Option<Box<ZeroFilter>>,
-    /// What a cell costs, in bytes of a step.
+    /// What a cell costs, in bytes of a step: no less than it can write.
     pub cost: usize,
+    /// What a block can write beside its cells, and the text of labels that are not numbers.
+    pub per_block: usize,
     /// The most cells to take at once.
     pub run: usize,
 }
 
 impl Casts {
-    fn try_new(source: &TensorType, content: Content, rules: &OutputRules) -> Result<Self> {
+    fn try_new(
+        source: &TensorType,
+        content: Content,
+        rules: &OutputRules,
+        memory: &mut Memory,
+    ) -> Result<Self> {
+        memory.allow_copies(Unit::Type, source.weight())?;
         if rules.conversion.drop_zeros && source.is_dense() {
             return Err(Fault::Invalid("needs a mapped dimension").in_field("drop_zeros"));
         }
         let layout = rules.layout_for(source, content);
         let cells = Cast::try_new(content, source.cell_type(), layout, rules)?;
         let zeros = rules.conversion.drop_zeros.then(|| Box::new(ZeroFilter::new(layout)));
-        Ok(Self { content, layout, cells, numbers: None, zeros, cost: 8, run: RUN })
+        let per_block = LABEL * source.mapped_count();
+        Ok(Self { content, layout, cells, numbers: None, zeros, cost: 8, per_block, run: RUN })
+    }
+
+    /// What a block costs beside its cells and the text of its labels.
+    #[inline]
+    pub fn block_cost(&self) -> usize {
+        BLOCK_COST.max(self.per_block)
     }
 }
 
 impl Pipeline {
-    pub fn try_new(header: &Header, rules: &OutputRules) -> Result<Self> {
-        let casts = Casts::try_new(&header.ty, header.content, rules)?;
+    pub fn try_new(header: &Header, rules: &OutputRules, memory: &mut Memory) -> Result<Self> {
+        let casts = Casts::try_new(&header.ty, header.content, rules, memory)?;
         let (writer, has_begun, index, addresses, held, scattered, scratch, address) = Default::default();
         let (source, mode) = (header.ty.clone(), Mode::Done);
         Ok(Self {
@@ -110,6 +129,13 @@ impl Pipeline {
 
     pub fn cells_read(&self) -> u64 {
         self.index
+    }
+
+    /// How many dense tensors like this one can be written within a `step`.
+    pub fn tensors_within(&self, step: usize) -> usize {
+        let start = self.writer.as_ref().map_or(0, |writer| writer.start_len);
+        let cells = self.source.block_len().unwrap_or_default() as usize;
+        step / cells.saturating_mul(self.casts.cost).saturating_add(start + END)
     }
 
     pub fn summary(&self) -> Option<Summary> {
@@ -162,7 +188,7 @@ impl Running<'_> {
         let pipeline = &mut *self.pipeline;
         pipeline.has_begun = false;
         if pipeline.source != ty || pipeline.casts.content != content {
-            pipeline.casts = Casts::try_new(&ty, content, self.rules)?;
+            pipeline.casts = Casts::try_new(&ty, content, self.rules, self.memory)?;
             pipeline.source = ty;
         }
         pipeline.index = 0;
@@ -207,7 +233,8 @@ impl Running<'_> {
         if !*has_begun {
             writer.begin(blocks, self.rules, self.out)?;
             *has_begun = true;
-            casts.cost = writer.extent.usual_per_cell as usize;
+            casts.cost = writer.extent.most_per_cell as usize;
+            casts.per_block = LABEL * source.mapped_count() + writer.extent.most_per_block;
             casts.run = if writer.extent.verbatim && casts.cells.is_direct() { usize::MAX } else { RUN };
             // One allocation for a small result. A large one is for the caller to make room for.
             let expected = writer.description.total_bytes.unwrap_or(0).min((*self.fuel).min(1 << 20) as u64);

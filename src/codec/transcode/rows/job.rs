@@ -7,7 +7,7 @@ use crate::codec::error::{Error, Fault, Result};
 use crate::codec::forms::{Output, RowShape};
 use crate::codec::limits;
 use crate::codec::reason::Reason;
-use crate::codec::transcode::pass::{Follows, Progress};
+use crate::codec::transcode::pass::Progress;
 use crate::codec::transcode::plan::{Description, Target};
 use crate::codec::transcode::transcoder::Transcoder;
 
@@ -103,7 +103,9 @@ impl RowJob<'_> {
                 Err(error) if error.reason() == Reason::MemoryBusy => return Err(error),
                 Err(error) => {
                     self.fail(&row, error);
-                    fuel = fuel.saturating_sub(ERROR_COST);
+                    // The message may quote the first row's type.
+                    let quoted = self.out.description.as_ref().map_or(0, |first| first.ty.weight());
+                    fuel = fuel.saturating_sub(ERROR_COST + quoted);
                 }
             }
         }
@@ -143,7 +145,7 @@ impl<'a> RowJob<'a> {
         let input = self.rows.take(self.out.lengths.len(), row.bytes);
         self.transcoder.reset_for_row(row.blocks);
         // White space, for one, makes no output to pay for it.
-        *fuel = fuel.saturating_sub(ROW_COST + row.bytes / 8).max(1);
+        *fuel = fuel.saturating_sub(ROW_COST + self.transcoder.plan_weight + row.bytes / 8);
         let Output { bytes, labels } = &self.out.output;
         Current {
             input,
@@ -166,9 +168,8 @@ impl<'a> RowJob<'a> {
             }
         }
         // A row pauses where it would alone, which decides which of two faults is met first.
-        let mut own = self.transcoder.step;
-        let progress = self.transcoder.work(&mut row.input, Follows::Nothing, &mut self.out.output, &mut own);
-        *fuel = fuel.saturating_sub(self.transcoder.step - own);
+        let progress = self.transcoder.finish(&mut row.input, &mut self.out.output);
+        *fuel = fuel.saturating_sub(self.transcoder.last_step_cost());
         if progress? == Progress::Paused {
             return Ok(Progress::Paused);
         }

@@ -8,7 +8,7 @@ use crate::script::{Crowd, KIB, MIB, Reading, Script, Until};
 
 /// Each round has a new server and a new mix.
 const ROUND_SECONDS: u64 = 40;
-const KINDS: usize = 10;
+const KINDS: usize = 14;
 const SCRIPTS: usize = 40;
 const EXPECTED: &[&str] = &["OK", "OVERLOADED", "STALLED", "REPLY_TOO_LARGE"];
 
@@ -20,10 +20,12 @@ fn spread(random: &mut Rng, least: usize, most: usize) -> usize {
 fn draw(random: &mut Rng, kind: usize, least: usize) -> Script {
     let formats = [Format::Binary, Format::Hex, Format::Json, Format::JsonHex, Format::Literal];
     let (format, size) = (random.choice(formats).unwrap(), spread(random, least, 15 * MIB));
+    let with_labels = if format == Format::Hex { Format::Binary } else { format };
+    let (names, name_len) = (spread(random, 1, 128), spread(random, 4, KIB));
     let mut script = match kind {
         0 => Script::encode(size, format),
         1 => Script::decode_json(size),
-        2 => Script::labelled(size, if format == Format::Hex { Format::Binary } else { format }),
+        2 => Script::labelled(size, with_labels),
         3 => Script::batch(size, format),
         4 => Script::encode_rows(size, format),
         5 => Script::decode_rows(size),
@@ -36,6 +38,11 @@ fn draw(random: &mut Rng, kind: usize, least: usize) -> Script {
             let chunk = spread(random, KIB, 8 * MIB);
             Script::stream(chunk, 8 * size / chunk + 1, format)
         }
+        // These cost more to write than to read.
+        9 => Script::empty_rows(size, name_len, with_labels),
+        10 => Script::named_rows(size / 4, names, name_len, format),
+        11 => Script::named_blocks(size / 4, names, name_len, with_labels),
+        12 => Script::escaped(names, (size / names).min(64 * KIB)),
         _ => return Script::trickle(random.choice(["Encode", "EncodeRows", "Inspect"]).unwrap(), size),
     };
     if random.u8(..4) == 0 {

@@ -54,6 +54,14 @@ fn floats(bytes: usize, format: Format) -> EncodeRequest {
     EncodeRequest { format: format.into(), ..array(&ty, ElementType::Float32, Bytes::new()) }
 }
 
+/// For a type with so many `names`, which all have this `size`.
+fn named(names: usize, name_len: usize, size: &str, format: Format) -> EncodeRequest {
+    let names: Vec<_> =
+        (0..names).map(|index| format!("{:_<name_len$}{size}", format!("d{index:03}"))).collect();
+    let ty = format!("tensor<float>({})", names.join(","));
+    EncodeRequest { format: format.into(), ..array(&ty, ElementType::Float32, Bytes::new()) }
+}
+
 fn with_data(mut request: EncodeRequest, bytes: usize) -> EncodeRequest {
     request.tensor.as_mut().unwrap().data = FLOATS.slice(..bytes / 4 * 4);
     request
@@ -104,6 +112,37 @@ impl Script {
             "EncodeRows",
             EncodeRowsRequest { header, row_count: rows as u32, data, ..Default::default() },
         )
+    }
+
+    /// Rows with no block, each of which has its type written.
+    pub fn empty_rows(rows: usize, name_len: usize, format: Format) -> Self {
+        let (header, block_counts) = (Some(named(1, name_len, "{}", format)), vec![0; rows]);
+        let request =
+            EncodeRowsRequest { header, row_count: rows as u32, block_counts, ..Default::default() };
+        Self::unary("EncodeRows", request)
+    }
+
+    /// Rows of one cell, whose type has so many `names`.
+    pub fn named_rows(rows: usize, names: usize, name_len: usize, format: Format) -> Self {
+        let (header, data) = (Some(named(names, name_len, "[1]", format)), FLOATS.slice(..4 * rows));
+        Self::unary(
+            "EncodeRows",
+            EncodeRowsRequest { header, row_count: rows as u32, data, ..Default::default() },
+        )
+    }
+
+    /// Numbered blocks of one cell, each of which has all `names` written in JSON or a literal.
+    pub fn named_blocks(blocks: usize, names: usize, name_len: usize, format: Format) -> Self {
+        let mut request = with_data(named(names, name_len, "{}", format), 4 * blocks);
+        request.tensor.as_mut().unwrap().shape = once(blocks as u32).chain(repeat_n(1, names - 1)).collect();
+        Self::unary("Encode", request)
+    }
+
+    /// One block, whose labels are six times as long in JSON.
+    pub fn escaped(labels: usize, label_len: usize) -> Self {
+        let mut request = with_data(named(labels, 4, "{}", Format::Json), 4);
+        request.tensor.as_mut().unwrap().labels = vec!["\u{1}".repeat(label_len); labels];
+        Self::unary("Encode", request)
     }
 
     pub fn decode_rows(bytes: usize) -> Self {

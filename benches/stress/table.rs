@@ -133,6 +133,7 @@ pub async fn run(words: &[&str]) {
     );
     let mut table = Table { words, failed: Vec::new() };
     unary_calls(&mut table).await;
+    large_replies(&mut table).await;
     streams(&mut table).await;
     slow_clients(&mut table).await;
     assert!(table.failed.is_empty(), "these failed: {:#?}", table.failed);
@@ -181,6 +182,33 @@ async fn unary_calls(table: &mut Table<'_>) {
     let many = || Crowd::of(1000, Script::encode(3 * MIB, Format::Binary), Until::Admitted).on(1000);
     table.crowd("1,000 connections with a call of 3 MiB each, retried", &[], BOUND, RETRIED, many).await;
     table.row("A batch of 40,000 tiny items whose JSON is too large", &[], BOUND, oversized_batch).await;
+}
+
+/// Calls that cost far more to write than to read.
+async fn large_replies(table: &mut Table<'_>) {
+    let calls: [(_, fn() -> Script); 5] = [
+        ("15 million empty rows", || Script::empty_rows(15_000_000, 4, Format::Json)),
+        ("8 million empty rows with a name of 1,000 bytes", || {
+            Script::empty_rows(8_000_000, 1000, Format::Json)
+        }),
+        ("9,000 rows of one cell with 127 such names", || Script::named_rows(9000, 127, 1000, Format::Json)),
+        ("9,000 blocks of one cell with 127 such names", || {
+            Script::named_blocks(9000, 127, 1000, Format::Json)
+        }),
+        ("One block with 8 MiB of labels to escape", || Script::escaped(128, 64 * KIB)),
+    ];
+    let refused = &["REPLY_TOO_LARGE", "OVERLOADED"];
+    for (name, script) in calls {
+        table
+            .crowd(&format!("{name}, to JSON"), &[], BOUND, refused, || Crowd::of(1, script(), Until::Once))
+            .await;
+    }
+    let scripts = || calls.iter().map(|(_, script)| script()).collect();
+    let all =
+        || Crowd { workers: 100, connections: 10, scripts: scripts(), until: Until::Seconds(15), seed: 0 };
+    table
+        .crowd("100 workers with those five calls, 16 threads", &["--threads", "16"], BOUND, refused, all)
+        .await;
 }
 
 async fn streams(table: &mut Table<'_>) {

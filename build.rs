@@ -27,19 +27,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 #[cfg(not(feature = "app"))]
 fn main() {}
 
-/// For src/service/wire.rs: each reply's first field of bytes.
+/// For src/service/wire.rs: each reply's fields of bytes or text, which can be sent from where they are.
 #[cfg(feature = "app")]
 fn bulks(file: &prost_types::FileDescriptorProto) -> String {
-    use prost_types::field_descriptor_proto::Type;
+    use prost_types::field_descriptor_proto::{Label, Type};
 
     let methods = || file.service.iter().flat_map(|service| &service.method);
     let is_reply = |name| methods().any(|method| method.output_type().ends_with(&format!(".{name}")));
     let implement = |reply: &prost_types::DescriptorProto| {
-        let field = reply.field.iter().find(|field| field.r#type() == Type::Bytes);
-        let bulk = field.map_or("None".to_owned(), |field| {
-            format!("Some(({}, &mut self.{}))", field.number(), field.name())
+        let fields = reply.field.iter().filter(|field| field.label() != Label::Repeated);
+        let cases = fields.filter(|field| matches!(field.r#type(), Type::Bytes | Type::String)).map(|field| {
+            let (number, place) = (field.number(), format!("self.r#{}", field.name()));
+            let into = if field.r#type() == Type::String { ".into()" } else { "" };
+            format!("if {place}.len() >= _least {{ return Some(({number}, std::mem::take(&mut {place}){into})); }}")
         });
-        let method = format!("fn bulk(&mut self) -> Option<(u32, &mut Bytes)> {{ {bulk} }}");
+        let cases: String = cases.collect();
+        let method =
+            format!("fn take_bulk(&mut self, _least: usize) -> Option<(u32, Bytes)> {{ {cases} None }}");
         format!("impl HasBulk for super::proto::{} {{ {method} }}\n", reply.name())
     };
     file.message_type.iter().filter(|message| is_reply(message.name())).map(implement).collect()

@@ -15,7 +15,7 @@ use http::{HeaderMap, Response};
 use super::method::{Method, Service};
 use super::stall::StallClock;
 use super::state::Server;
-use crate::service::{Account, Cause, EMPTY_MESSAGE, Rank, Refusal, Sender};
+use crate::service::{Account, Bypass, Cause, EMPTY_MESSAGE, Rank, Refusal, Sender};
 use crate::telemetry::metrics::MethodMetrics;
 
 /// How a call has ended.
@@ -27,6 +27,7 @@ pub struct Call {
     pub peer: SocketAddr,
     pub started: Instant,
     pub account: Arc<Account>,
+    pub bypass: Arc<Bypass>,
     pub stall: StallClock,
     reply: Mutex<Reply>,
     /// Why the call must end, if that was found beneath tonic or outside the call's task.
@@ -75,6 +76,7 @@ impl Call {
                 server.budget.clone(),
                 if is_probe { Rank::Probe } else { Rank::New },
             )),
+            bypass: Arc::default(),
             stall: StallClock::new(server.config.min_rate),
             reply: Mutex::new(Reply::Unstarted(respond)),
             failure: Mutex::new(None),

@@ -4,6 +4,7 @@ mod account;
 mod advice;
 mod batch;
 mod budget;
+mod bypass;
 mod enums;
 mod job;
 mod known_types;
@@ -28,6 +29,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 pub use self::account::{Account, FLAT_MESSAGE, NARROW_MESSAGE, Part};
 pub use self::budget::{Budget, Rank};
+pub use self::bypass::{Bypass, EMPTY_MESSAGE};
 use self::generated::codec_service_server::CodecService;
 pub use self::generated::codec_service_server::{CodecServiceServer, SERVICE_NAME};
 use self::job::Context;
@@ -35,11 +37,10 @@ use self::proto::*;
 pub use self::status::{Cause, Refusal};
 pub use self::stream::Sender;
 pub use self::turn::Turn;
-pub use self::wire::{EMPTY_MESSAGE, hand_over, with_bulk};
 use crate::codec::Spill;
 
-/// Serves the calls. Each must run within [`Account::scope`], get its messages by [`hand_over`] and
-/// send them [`with_bulk`]. A stream must have an `Arc<dyn Sender>` among its extensions.
+/// Serves the calls. Each must run within [`Account::scope`] and [`Bypass::scope`], and its messages
+/// must take that bypass. A stream must have an `Arc<dyn Sender>` among its extensions.
 pub struct Codec {
     max_message: u64,
     spill: Option<Arc<dyn Spill>>,

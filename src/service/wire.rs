@@ -1,15 +1,16 @@
 //! prost's encoding, with each message charged to its call before it takes memory.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use prost::Message;
 use prost::encoding::{WireType, encode_key, encode_varint};
 use tonic::Status;
 use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 
 use super::account::{Account, Part};
+use super::bypass::Bypass;
 use super::status::{Cause, Refusal};
 use super::weight::{Weighed, weigh};
 
@@ -21,49 +22,23 @@ const UNCOPIED: usize = 32 << 10;
 /// A field's key and length, at most.
 const FIELD_HEAD: usize = 10;
 
-/// A message of no bytes, as it travels.
-pub const EMPTY_MESSAGE: Bytes = Bytes::from_static(&[0; 5]);
-
-thread_local! {
-    static HANDED_OVER: Cell<Option<Bytes>> = const { Cell::new(None) };
-    static LEFT_OUT: Cell<Option<Bytes>> = const { Cell::new(None) };
-}
-
-/// Takes a whole request to the decoder, and returns what a body must give tonic in its place.
-/// tonic would copy the message, and keep that buffer for as long as the stream lasts. It decodes
-/// as soon as its body has given it a message, in the same poll.
-pub fn hand_over(message: Bytes) -> Bytes {
-    HANDED_OVER.set(Some(message));
-    EMPTY_MESSAGE
-}
-
 pub trait HasBulk {
-    /// The field that has most of its bytes, with its number.
-    fn bulk(&mut self) -> Option<(u32, &mut Bytes)>;
+    /// Takes out a field of bytes or text that has at least `least` bytes, with its number.
+    fn take_bulk(&mut self, least: usize) -> Option<(u32, Bytes)>;
 }
 
 include!(concat!(env!("OUT_DIR"), "/bulks.rs"));
-
-/// Takes a message as tonic has just framed it, in this poll, and returns it with the bytes that
-/// must follow it. tonic would copy them, so the encoder left them out.
-pub fn with_bulk(frame: Bytes) -> [Bytes; 2] {
-    let Some(bulk) = LEFT_OUT.take() else { return [frame, Bytes::new()] };
-    let mut frame = BytesMut::from(frame);
-    let len = (frame.len() - EMPTY_MESSAGE.len() + bulk.len()) as u32;
-    frame[1..EMPTY_MESSAGE.len()].copy_from_slice(&len.to_be_bytes());
-    [frame.freeze(), bulk]
-}
 
 /// Buffers start empty and grow to their message; no reply waits for the next.
 fn buffers() -> BufferSettings {
     BufferSettings::new(0, 0)
 }
 
-pub struct MeteredCodec<Reply, Request>(PhantomData<fn(Reply) -> Request>);
+pub struct MeteredCodec<Reply, Request>(Arc<Bypass>, PhantomData<fn(Reply) -> Request>);
 
 impl<Reply, Request> Default for MeteredCodec<Reply, Request> {
     fn default() -> Self {
-        Self(PhantomData)
+        Self(Bypass::current(), PhantomData)
     }
 }
 
@@ -76,11 +51,11 @@ impl<Reply: Message + HasBulk + 'static, Request: Message + Weighed + Default + 
     type Decoder = Self;
 
     fn encoder(&mut self) -> Self {
-        Self::default()
+        Self(self.0.clone(), PhantomData)
     }
 
     fn decoder(&mut self) -> Self {
-        Self::default()
+        Self(self.0.clone(), PhantomData)
     }
 }
 
@@ -89,8 +64,7 @@ impl<Reply: Message + HasBulk, Request> Encoder for MeteredCodec<Reply, Request>
     type Error = Status;
 
     fn encode(&mut self, mut reply: Reply, buffer: &mut EncodeBuf) -> Result<(), Status> {
-        let bulk = reply.bulk().filter(|(_, bytes)| bytes.len() >= UNCOPIED);
-        let bulk = bulk.map(|(number, bytes)| (number, std::mem::take(bytes)));
+        let bulk = reply.take_bulk(UNCOPIED);
         let len = reply.encoded_len();
         buffer.reserve(len + if bulk.is_some() { FIELD_HEAD } else { 0 });
         if len as u64 > LONG {
@@ -101,11 +75,11 @@ impl<Reply: Message + HasBulk, Request> Encoder for MeteredCodec<Reply, Request>
             reply.encode_raw(buffer);
         }
         // A message is its fields in any order.
-        if let Some((number, bytes)) = bulk {
-            encode_key(number, WireType::LengthDelimited, buffer);
+        if let Some((number, bytes)) = &bulk {
+            encode_key(*number, WireType::LengthDelimited, buffer);
             encode_varint(bytes.len() as u64, buffer);
-            LEFT_OUT.set(Some(bytes));
         }
+        self.0.leave_out(bulk.map(|(_, bytes)| bytes));
         Ok(())
     }
 
@@ -119,7 +93,7 @@ impl<Reply, Request: Message + Weighed + Default> Decoder for MeteredCodec<Reply
     type Error = Status;
 
     fn decode(&mut self, _: &mut DecodeBuf) -> Result<Option<Request>, Status> {
-        let message = HANDED_OVER.take().expect("the server hands over each message");
+        let message = self.0.take_request().expect("the server hands over each message");
         let unreadable =
             |cause: &str| Cause::InvalidRequest.because(format!("the request cannot be parsed: {cause}"));
         let weight =
@@ -136,5 +110,53 @@ impl<Reply, Request: Message + Weighed + Default> Decoder for MeteredCodec<Reply
 
     fn buffer_settings(&self) -> BufferSettings {
         buffers()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, stream};
+    use http_body_util::{BodyExt, Full};
+    use tonic::Streaming;
+    use tonic::codec::EncodeBody;
+
+    use super::*;
+    use crate::service::proto::{ConvertStreamRequest, EncodeResponse};
+    use crate::service::{Budget, Rank};
+
+    /// tonic does neither of these today: it reads ahead of its decoder, and frames replies together.
+    #[test]
+    fn messages_stay_with_their_call_and_in_order_whenever_and_wherever_tonic_works() {
+        let calls = ["a", "b"].map(|name| {
+            let bypass = Arc::new(Bypass::default());
+            let make = async { MeteredCodec::<EncodeResponse, ConvertStreamRequest>::default() };
+            let mut codec = bypass.clone().scope(make).now_or_never().unwrap();
+            let texts = [UNCOPIED, 1, 2 * UNCOPIED].map(|len| name.repeat(len));
+            let requests =
+                texts.clone().map(|text| ConvertStreamRequest { header: None, chunk: text.into() });
+            let read = requests.each_ref().map(|request| bypass.hand_over(request.encode_to_vec().into()));
+            let body = Full::new(Bytes::from(read.concat()));
+            let incoming = Streaming::new_request(codec.decoder(), body, None, None);
+            let replies =
+                texts.map(|text| EncodeResponse { text, r#type: name.into(), ..Default::default() });
+            let source = stream::iter(replies.clone().map(Ok));
+            let body = EncodeBody::new_client(codec.encoder(), source, None, None);
+            let framed = body.collect().now_or_never().unwrap().unwrap().to_bytes();
+            (bypass, requests, incoming, replies, framed)
+        });
+        let check = move || {
+            for (bypass, requests, mut incoming, replies, mut framed) in calls {
+                assert!(framed.len() < UNCOPIED);
+                for (request, reply) in requests.into_iter().zip(replies) {
+                    let account = Arc::new(Account::new(Arc::new(Budget::new(1 << 20, 0)), Rank::New));
+                    let found = account.scope(incoming.message()).now_or_never().unwrap().unwrap();
+                    assert!(found == Some(request));
+                    let sent = bypass.next_reply(&mut framed).concat();
+                    assert_eq!(sent[1..5], (sent.len() as u32 - 5).to_be_bytes());
+                    assert!(EncodeResponse::decode(&sent[5..]).unwrap() == reply);
+                }
+            }
+        };
+        std::thread::spawn(check).join().unwrap();
     }
 }

@@ -18,7 +18,7 @@ use super::exchange::Exchange;
 use crate::server::call::{Call, Outcome};
 use crate::server::state::Server;
 use crate::server::{health, reflection};
-use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender, with_bulk};
+use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender};
 
 /// A reply of this size may take long to send, so the charge for its spare copy is given back first.
 const LONG_REPLY: usize = 16 << 10;
@@ -45,7 +45,7 @@ impl Deliver {
             request.extensions_mut().insert::<Arc<dyn Sender>>(call.clone());
         }
         let Ok(response) = if call.method.is_codec() {
-            self.0.codec.clone().oneshot(request).await
+            call.bypass.clone().scope(self.0.codec.clone().oneshot(request)).await
         } else {
             Box::pin(self.0.others.clone().oneshot(request)).await
         };
@@ -57,14 +57,16 @@ impl Deliver {
         call.send_headers(http::Response::from_parts(head, ()))?;
         while let Some(frame) = body.frame().await {
             match frame?.into_data() {
-                Ok(data) => {
-                    let mut message = with_bulk(data);
-                    match (call.method.streams_replies, message.each_ref().map(Bytes::len)) {
-                        (false, [framed, (1..)]) => call.account.trim(&[(Part::Sending, framed as u64)]),
-                        (false, [(LONG_REPLY..), 0]) => call.account.trim(&[(Part::Result, 0)]),
-                        _ => {}
+                Ok(mut framed) => {
+                    while !framed.is_empty() {
+                        let mut message = call.bypass.next_reply(&mut framed);
+                        match (call.method.streams_replies, message.each_ref().map(Bytes::len)) {
+                            (false, [framed, (1..)]) => call.account.trim(&[(Part::Sending, framed as u64)]),
+                            (false, [(LONG_REPLY..), 0]) => call.account.trim(&[(Part::Result, 0)]),
+                            _ => {}
+                        }
+                        poll_fn(|cx| call.poll_send(cx, &mut message)).await?;
                     }
-                    poll_fn(|cx| call.poll_send(cx, &mut message)).await?;
                 }
                 Err(frame) => {
                     let trailers = frame.into_trailers().unwrap_or_default();

@@ -15,7 +15,7 @@ use tonic::body::Body;
 use super::inflate::{Encoding, inflate};
 use super::intake::{Intake, Shared, Taken};
 use crate::server::call::Call;
-use crate::service::{Cause, Refusal, hand_over};
+use crate::service::{Cause, Refusal};
 
 pub struct Requests {
     shared: Arc<Shared>,
@@ -42,7 +42,7 @@ impl Requests {
                 }
             };
             let frame = if requests.shared.call.method.is_codec() {
-                hand_over(message)
+                requests.shared.call.bypass.hand_over(message)
             } else {
                 [&[0], &(message.len() as u32).to_be_bytes()[..], &message].concat().into()
             };

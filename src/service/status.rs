@@ -100,11 +100,11 @@ impl Refusal {
         self.reason
     }
 
-    /// Whether the caller did nothing wrong, and the server was not merely busy.
-    pub fn is_servers_fault(&self) -> bool {
-        self.is(Cause::Internal)
-            || self.is(Cause::Stopping)
-            || self.is(Cause::Deadline)
+    /// Whether it has a status that OpenTelemetry's conventions count as a server's error. So does
+    /// a failed disk, although its status is that of a busy server.
+    pub fn is_span_error(&self) -> bool {
+        use Code::*;
+        matches!(self.code, Unknown | DeadlineExceeded | Unimplemented | Internal | Unavailable | DataLoss)
             || self.is(Reason::SpillFailed)
     }
 

@@ -5,17 +5,17 @@ use std::error::Error;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{ConfigBuilderExt, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use opentelemetry_http::hyper::HyperClient;
 use opentelemetry_http::{HttpClient, HttpError};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
 use tokio::runtime::Handle;
 use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
-use tonic::transport::{Certificate, ClientTlsConfig};
+use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -65,50 +65,98 @@ fn is_wanted() -> bool {
     wanted.unwrap_or_else(|| setting("ENDPOINT").is_some())
 }
 
-/// The authorities to trust in place of the system's, in PEM.
-fn authorities() -> Result<Option<Vec<u8>>, Failure> {
-    let read = |path| {
-        std::fs::read(&path).map_err(|error| format!("OTEL_EXPORTER_OTLP_CERTIFICATE {path}: {error}"))
-    };
-    Ok(setting("CERTIFICATE").map(read).transpose()?)
+/// What the variables for TLS name, in PEM.
+struct Tls {
+    /// To be trusted in place of the system's.
+    authorities: Option<Vec<u8>>,
+    /// A chain and its key, for a collector that asks who is calling.
+    identity: Option<(Vec<u8>, Vec<u8>)>,
 }
 
-fn is_https(endpoint: &str) -> bool {
-    endpoint.to_ascii_lowercase().starts_with("https://")
+impl Tls {
+    const SETTINGS: [&str; 3] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"];
+
+    /// `None` unless the endpoint is `https`.
+    fn for_endpoint(endpoint: Option<&str>) -> Result<Option<Self>, Failure> {
+        if !endpoint.is_some_and(|endpoint| endpoint.to_ascii_lowercase().starts_with("https://")) {
+            for name in Self::SETTINGS.into_iter().filter(|name| setting(name).is_some()) {
+                tracing::warn!("OTEL_EXPORTER_OTLP_{name} has no use, since the endpoint is not https");
+            }
+            return Ok(None);
+        }
+        let [authorities, chain, key] = Self::SETTINGS.map(read_pem);
+        let identity = match (chain?, key?) {
+            (Some(chain), Some(key)) => Some((chain, key)),
+            (None, None) => None,
+            _ => {
+                return Err(
+                    "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and _CLIENT_KEY must be set together".into()
+                );
+            }
+        };
+        Ok(Some(Self { authorities: authorities?, identity }))
+    }
+}
+
+/// The file that a setting names, if it holds what that is for. The exporter's own errors name no setting.
+fn read_pem(name: &str) -> Result<Option<Vec<u8>>, String> {
+    let Some(path) = setting(name) else { return Ok(None) };
+    let fault = |error: &dyn Error| format!("OTEL_EXPORTER_OTLP_{name} {path}: {error}");
+    let pem = std::fs::read(&path).map_err(|error| fault(&error))?;
+    let parsed = match name {
+        "CLIENT_KEY" => PrivateKeyDer::from_pem_slice(&pem).map(drop),
+        _ => CertificateDer::from_pem_slice(&pem).map(drop),
+    };
+    parsed.map(|()| Some(pem)).map_err(|error| fault(&error))
 }
 
 fn over_grpc() -> Result<SpanExporter, Failure> {
     let mut exporter = SpanExporter::builder().with_tonic();
-    let Some(mut endpoint) = setting("ENDPOINT") else { return Ok(exporter.build()?) };
-    if !endpoint.contains("://") {
-        endpoint.insert_str(0, if is_true(setting("INSECURE")) { "http://" } else { "https://" });
+    let mut endpoint = setting("ENDPOINT");
+    if let Some(endpoint) = &mut endpoint {
+        if !endpoint.contains("://") {
+            endpoint.insert_str(0, if is_true(setting("INSECURE")) { "http://" } else { "https://" });
+        }
+        exporter = exporter.with_endpoint(&*endpoint);
     }
-    if is_https(&endpoint) {
+    if let Some(Tls { authorities, identity }) = Tls::for_endpoint(endpoint.as_deref())? {
         // Left alone, the exporter trusts no authority at all.
-        exporter = exporter.with_tls_config(match authorities()? {
+        let mut tls = match authorities {
             Some(pem) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)),
             None => ClientTlsConfig::new().with_enabled_roots(),
-        });
+        };
+        if let Some((chain, key)) = identity {
+            tls = tls.identity(Identity::from_pem(chain, key));
+        }
+        exporter = exporter.with_tls_config(tls);
     }
-    Ok(exporter.with_endpoint(endpoint).build()?)
+    Ok(exporter.build()?)
 }
 
 fn over_http() -> Result<SpanExporter, Failure> {
     #[allow(deprecated, reason = "the server's own TLS uses ring too")]
-    let (connector, provider) = (HttpsConnectorBuilder::new(), ring::default_provider());
-    let is_https = setting("ENDPOINT").is_some_and(|endpoint| is_https(&endpoint));
-    let connector = match if is_https { authorities()? } else { Some(Vec::new()) } {
-        None => connector.with_provider_and_native_roots(provider)?,
+    let provider = ring::default_provider();
+    let tls = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
+    // Plain HTTP must work on a system that has no authorities.
+    let unused = Tls { authorities: Some(Vec::new()), identity: None };
+    let Tls { authorities, identity } = Tls::for_endpoint(setting("ENDPOINT").as_deref())?.unwrap_or(unused);
+    let tls = match authorities {
+        None => tls.with_native_roots()?,
         Some(pem) => {
             let mut roots = RootCertStore::empty();
             for authority in CertificateDer::pem_slice_iter(&pem) {
                 roots.add(authority?)?;
             }
-            let tls =
-                ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
-            connector.with_tls_config(tls.with_root_certificates(roots).with_no_client_auth())
+            tls.with_root_certificates(roots)
         }
     };
+    let connector = HttpsConnectorBuilder::new().with_tls_config(match identity {
+        None => tls.with_no_client_auth(),
+        Some((chain, key)) => {
+            let chain = CertificateDer::pem_slice_iter(&chain).collect::<Result<_, _>>()?;
+            tls.with_client_auth_cert(chain, PrivateKeyDer::from_pem_slice(&key)?)?
+        }
+    });
     let timeout = setting("TIMEOUT")
         .and_then(|millis| millis.parse().ok())
         .map_or(DEFAULT_TIMEOUT, Duration::from_millis);

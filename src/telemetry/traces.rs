@@ -28,14 +28,16 @@ impl Traces {
     }
 
     /// Starts the span of a call to `package.Service/Method`, under the caller's `traceparent`.
-    pub fn start(&self, method: &'static str, headers: &HeaderMap, peer: SocketAddr) -> Span {
+    /// A method that the server does not have is `None`, so that callers cannot make up names.
+    pub fn start(&self, method: Option<&'static str>, headers: &HeaderMap, peer: SocketAddr) -> Span {
         let parent = TraceContextPropagator::new().extract(&Headers(headers));
-        let builder = self.tracer.span_builder(method).with_kind(SpanKind::Server).with_attributes([
-            KeyValue::new("rpc.system.name", "grpc"),
-            KeyValue::new("rpc.method", method),
-            KeyValue::new("network.peer.address", peer.ip().to_string()),
-            KeyValue::new("network.peer.port", i64::from(peer.port())),
-        ]);
+        let builder =
+            self.tracer.span_builder(method.unwrap_or("grpc")).with_kind(SpanKind::Server).with_attributes([
+                KeyValue::new("rpc.system.name", "grpc"),
+                KeyValue::new("rpc.method", method.unwrap_or("_OTHER")),
+                KeyValue::new("network.peer.address", peer.ip().to_string()),
+                KeyValue::new("network.peer.port", i64::from(peer.port())),
+            ]);
         Span(builder.start_with_context(&self.tracer, &parent))
     }
 
@@ -64,11 +66,11 @@ impl Span {
         self.0.span_context().trace_id()
     }
 
-    /// Only a failure of the server's own marks the span as an error.
-    pub fn end(mut self, code: &'static str, reason: Option<&'static str>, is_servers_fault: bool) {
+    /// Not every failure marks the span as an error.
+    pub fn end(mut self, code: &'static str, reason: Option<&'static str>, is_error: bool) {
         self.0.set_attribute(KeyValue::new("rpc.response.status_code", code));
         self.0.set_attributes(reason.map(|reason| KeyValue::new("tensorwire.reason", reason)));
-        if is_servers_fault {
+        if is_error {
             self.0.set_attribute(KeyValue::new("error.type", code));
             self.0.set_status(Status::error(reason.unwrap_or_default()));
         }

@@ -7,6 +7,7 @@ use tonic::Code;
 
 use super::exchange::{Exchange, Middleware};
 use crate::server::call::{Call, Outcome};
+use crate::server::method::Service;
 use crate::service::Refusal;
 use crate::telemetry::traces::Span;
 
@@ -38,9 +39,10 @@ impl Middleware for Observe {
     type Input = (Arc<Call>, Option<Box<Span>>);
 
     fn input(Exchange { call, head, .. }: &Exchange) -> Self::Input {
-        let traces = call.server.traces.as_ref().filter(|_| call.method.is_codec());
-        let span =
-            traces.map(|traces| Box::new(traces.start(&call.method.full_name, &head.headers, call.peer)));
+        let is_unknown = call.method.service == Service::Unknown && head.method == http::Method::POST;
+        let traces = call.server.traces.as_ref().filter(|_| call.method.is_codec() || is_unknown);
+        let name = (!is_unknown).then_some(call.method.full_name.as_str());
+        let span = traces.map(|traces| Box::new(traces.start(name, &head.headers, call.peer)));
         (call.clone(), span)
     }
 
@@ -78,7 +80,7 @@ impl Middleware for Observe {
             log!(info, "call failed");
         }
         if let Some(span) = span {
-            span.end(CODES[code as usize], reason, outcome.as_ref().is_err_and(Refusal::is_servers_fault));
+            span.end(CODES[code as usize], reason, outcome.as_ref().is_err_and(Refusal::is_span_error));
         }
         outcome
     }

@@ -17,14 +17,16 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::{TlsAcceptor, rustls};
 use tokio_stream::wrappers::TcpListenerStream;
-use tonic::transport::{Identity, ServerTlsConfig};
+use tonic::transport::{Certificate, Identity, ServerTlsConfig};
 use tonic::{Request, Response, Status};
 
 use super::tls::Keys;
 use crate::support::calls::*;
 use crate::support::process::{Server, serve};
+use crate::support::raw::{Raw, receive, with_encoding};
 use crate::support::{assert_mentions, hex};
 
 const TRACE: &str = "0123456789abcdef0123456789abcdef";
@@ -45,20 +47,24 @@ impl TraceService for Collector {
 }
 
 impl Collector {
-    /// Returns its host and port.
+    /// Returns its host and port. With `callers`, it takes only those whom that authority has signed.
     async fn start(
         over_http: bool,
         keys: Option<&Keys>,
+        callers: Option<&Keys>,
     ) -> (String, UnboundedReceiver<ExportTraceServiceRequest>) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("localhost:{}", listener.local_addr().unwrap().port());
         let (sender, exports) = unbounded_channel();
         if over_http {
-            let tls = keys.map(acceptor);
+            let tls = keys.map(|keys| acceptor(keys, callers));
             tokio::spawn(async move {
                 while let Ok((socket, _)) = listener.accept().await {
                     match &tls {
-                        Some(tls) => Self(sender.clone()).serve_http(tls.accept(socket).await.unwrap()).await,
+                        Some(tls) => {
+                            let Ok(socket) = tls.accept(socket).await else { continue };
+                            Self(sender.clone()).serve_http(socket).await
+                        }
                         None => Self(sender.clone()).serve_http(socket).await,
                     }
                 }
@@ -67,7 +73,11 @@ impl Collector {
             let mut server = tonic::transport::Server::builder();
             if let Some(keys) = keys {
                 let identity = Identity::from_pem(keys.read("cert"), keys.read("key"));
-                server = server.tls_config(ServerTlsConfig::new().identity(identity)).unwrap();
+                let mut tls = ServerTlsConfig::new().identity(identity);
+                if let Some(callers) = callers {
+                    tls = tls.client_ca_root(Certificate::from_pem(callers.read("ca")));
+                }
+                server = server.tls_config(tls).unwrap();
             }
             let server = server.add_service(TraceServiceServer::new(Self(sender)));
             tokio::spawn(server.serve_with_incoming(TcpListenerStream::new(listener)));
@@ -89,12 +99,17 @@ impl Collector {
     }
 }
 
-fn acceptor(keys: &Keys) -> TlsAcceptor {
+fn acceptor(keys: &Keys, callers: Option<&Keys>) -> TlsAcceptor {
     let chain = vec![CertificateDer::from_pem_slice(&keys.read("cert")).unwrap()];
     #[allow(deprecated, reason = "the server uses ring too")]
-    let builder =
-        rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = callers.map_or_else(WebPkiClientVerifier::no_client_auth, |callers| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(&callers.read("ca")).unwrap()).unwrap();
+        WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap()
+    });
+    let builder = rustls::ServerConfig::builder_with_provider(provider);
+    let builder = builder.with_safe_default_protocol_versions().unwrap().with_client_cert_verifier(verifier);
     Arc::new(
         builder.with_single_cert(chain, PrivateKeyDer::from_pem_slice(&keys.read("key")).unwrap()).unwrap(),
     )
@@ -127,7 +142,7 @@ async fn run(
 
 #[tokio::test]
 async fn a_span_continues_the_callers_trace_and_is_an_error_only_if_the_server_failed() {
-    let (address, exports) = Collector::start(false, None).await;
+    let (address, exports) = Collector::start(false, None, None).await;
     let (log, exported) =
         run(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{address}"))], exports).await;
     assert_mentions(log, &[TRACE]);
@@ -167,13 +182,75 @@ async fn each_protocol_works_with_and_without_tls() {
         ("http/protobuf", "https://", system, true),
     ];
     for (protocol, scheme, other, has_tls) in cases {
-        let (address, exports) = Collector::start(protocol.contains('/'), has_tls.then_some(&keys)).await;
+        let (address, exports) =
+            Collector::start(protocol.contains('/'), has_tls.then_some(&keys), None).await;
         let endpoint = format!("{scheme}{address}");
         let variables =
             [("OTEL_EXPORTER_OTLP_PROTOCOL", protocol), ("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint), other];
         let (log, exported) = run(&variables, exports).await;
         assert!(!exported.is_empty(), "{variables:?}: {log}");
     }
+}
+
+#[tokio::test]
+async fn a_collector_that_asks_for_a_certificate_gets_it_and_one_that_cannot_be_used_is_a_warning() {
+    const CHAIN: &str = "OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE";
+    const KEY: &str = "OTEL_EXPORTER_OTLP_CLIENT_KEY";
+    let (keys, own) = (Keys::new(), Keys::new());
+    let (ca, chain, key, other_key) = (keys.path("ca"), own.path("cert"), own.path("key"), keys.path("key"));
+    for protocol in ["grpc", "http/protobuf"] {
+        let cases: [(_, &[(&str, &str)], _, _); 8] = [
+            ("https", &[(CHAIN, &chain), (KEY, &key)], true, None),
+            ("https", &[("OTEL_EXPORTER_OTLP_TRACES_CLIENT_CERTIFICATE", &chain), (KEY, &key)], true, None),
+            ("https", &[], false, None),
+            ("https", &[(CHAIN, &chain)], false, Some("must be set together")),
+            ("https", &[(CHAIN, &chain), (KEY, &chain)], false, Some(KEY)),
+            ("https", &[(CHAIN, &own.path("missing")), (KEY, &key)], false, Some(CHAIN)),
+            ("https", &[(CHAIN, &chain), (KEY, &other_key)], false, Some("no traces will be sent")),
+            ("http", &[(CHAIN, &chain), (KEY, &key)], true, Some("CLIENT_KEY has no use")),
+        ];
+        for (scheme, identity, is_sent, warning) in cases {
+            let tls = (scheme == "https").then_some(&keys);
+            let (address, exports) = Collector::start(protocol != "grpc", tls, Some(&own)).await;
+            let endpoint = format!("{scheme}://{address}");
+            let variables = [
+                ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
+                ("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint),
+                ("OTEL_EXPORTER_OTLP_CERTIFICATE", &ca),
+            ];
+            let (log, exported) = run(&[&variables, identity].concat(), exports).await;
+            assert_eq!(!exported.is_empty(), is_sent, "{protocol} {identity:?}: {log}");
+            assert_mentions(log, warning.as_slice());
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_is_unimplemented_is_a_span_error() {
+    let (address, mut exports) = Collector::start(false, None, None).await;
+    let server = Server::spawn(serve(&[]).env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{address}")));
+    let connection = Raw::connect(&server).await;
+    for request in [with_encoding(raw_request("Encode"), "snappy"), raw_request("Transmogrify")] {
+        let (response, _body) = connection.open(request).await;
+        receive(response, None, |_| ()).await.unwrap_err();
+        server.settle().await;
+    }
+    server.signal("TERM");
+    server.exit().await;
+    let exported = std::iter::from_fn(|| exports.try_recv().ok()).flat_map(|export| export.resource_spans);
+    let spans: Vec<_> = exported.flat_map(|mut spans| spans.scope_spans.remove(0).spans).collect();
+    let keys = ["rpc.method", "tensorwire.reason", "error.type"];
+    let mut found: Vec<_> =
+        spans.iter().map(|span| keys.map(|key| attribute(&span.attributes, key).unwrap())).collect();
+    found.sort();
+    assert_eq!(
+        found,
+        [
+            ["_OTHER", "UNKNOWN_METHOD", "UNIMPLEMENTED"],
+            ["tensorwire.v1.CodecService/Encode", "UNSUPPORTED_ENCODING", "UNIMPLEMENTED"]
+        ]
+    );
+    assert!(spans.iter().all(|span| span.status.as_ref().unwrap().code() == StatusCode::Error));
 }
 
 #[tokio::test]
@@ -187,7 +264,7 @@ async fn an_unknown_value_is_a_warning_and_the_resource_is_read_by_the_sdk() {
         ("OTEL_RESOURCE_ATTRIBUTES", "a=b, service.name = mine", false, Some("mine")),
     ];
     for (name, value, warns, service) in cases {
-        let (address, exports) = Collector::start(false, None).await;
+        let (address, exports) = Collector::start(false, None, None).await;
         let (log, exported) =
             run(&[("OTEL_EXPORTER_OTLP_ENDPOINT", &format!("http://{address}")), (name, value)], exports)
                 .await;

@@ -104,7 +104,7 @@ async fn serve(config: Config) -> Result<(), StartError> {
     let budget = Arc::new(Budget::new(config.memory_budget, config.window_size));
     let methods: Vec<_> = Method::all().iter().map(|method| method.name.as_str()).collect();
     let server = Arc::new(Server {
-        resident: Arc::new(Resident::new(budget.clone(), config.memory_budget)),
+        resident: Arc::new(Resident::new(budget.clone())),
         budget,
         disk,
         metrics: Metrics::new(

@@ -2,13 +2,13 @@
 //!
 //! The allocator holds on to what is freed, which spares the next large call its page faults. That
 //! is left alone until the process passes a mark, or falls idle. The threads that use the memory do
-//! the looking, so that they cannot outrun it however many they are.
+//! the looking, and wait while it is given back, so that they cannot outrun that however many they are.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::service::Budget;
@@ -36,20 +36,22 @@ pub struct Resident {
     /// Microseconds from the start to the last look by any thread.
     looked: AtomicU64,
     has_huge_pages: AtomicBool,
+    releasing: Mutex<()>,
 }
 
 impl Resident {
-    pub fn new(budget: Arc<Budget>, total: u64) -> Self {
+    pub fn new(budget: Arc<Budget>) -> Self {
         // In KiB. Left alone, the allocator gives back only whole huge pages, and keeps all between.
         mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_min_size, 64);
         let statm = File::open("/proc/self/statm").ok();
         Self {
+            mark: budget.for_large_calls() + PROGRAM,
             budget,
-            mark: total + PROGRAM,
             statm,
             started: Instant::now(),
             looked: AtomicU64::new(0),
             has_huge_pages: AtomicBool::new(true),
+            releasing: Mutex::default(),
         }
     }
 
@@ -67,7 +69,12 @@ impl Resident {
         let Some(bytes) = self.bytes() else { return };
         self.allow_huge_pages(bytes < self.mark / 2);
         if bytes > self.mark {
-            mimalloc::collect(true);
+            // The allocator lets one thread give memory back, and sends the others on. They would
+            // take more for as long as that one is kept off its core, so here they wait for it.
+            let _turn = self.releasing.lock().unwrap_or_else(PoisonError::into_inner);
+            if self.bytes().is_some_and(|bytes| bytes > self.mark) {
+                mimalloc::collect(true);
+            }
         }
     }
 

@@ -49,9 +49,10 @@ impl Limits {
 
     /// Pauses after reading or writing about this many bytes. Default: 256 KiB.
     ///
-    /// Whatever the plan and the input, a step writes at most three times as much, and what cannot
-    /// be cut: the type, one block's address, and a run of 16 KiB of labels with their escapes. A
-    /// long type or address is charged to the [meter](Self::with_meter) before it is written.
+    /// Whatever the plan and the input, a step writes at most twice as much, or five times where
+    /// zeros are dropped, and what cannot be cut: the type, one block's address, and a run of 16 KiB
+    /// of labels with their escapes. A long type or address is charged to the
+    /// [meter](Self::with_meter) before it is written.
     pub fn with_step(self, step: usize) -> Self {
         Self { step: step.max(1), ..self }
     }

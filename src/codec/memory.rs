@@ -22,7 +22,7 @@ pub(crate) enum Unit {
 }
 
 /// The copies of a unit of up to this length are among a transcoder's fixed buffers.
-const SHORT_UNIT: usize = 4 << 10;
+pub(crate) const SHORT_UNIT: usize = 4 << 10;
 /// Reader, pipeline and writer have four copies of an address, and JSON writes up to six bytes for
 /// one of a label. A type has no escapes, and more copies.
 const COPIES: u64 = 10;
@@ -78,12 +78,17 @@ impl Memory {
     /// the next, so only the longest counts.
     #[inline]
     pub fn allow_copies(&mut self, unit: Unit, len: usize) -> Result<()> {
-        let longest = self.longest[unit as usize];
-        if len > longest {
-            let work = ["copying a type with long names", "copying a block's long labels"][unit as usize];
-            self.take(COPIES * (len - longest) as u64, Purpose { work, remedies: &[] })?;
-            self.longest[unit as usize] = len;
-        }
+        if len > self.longest[unit as usize] { self.lengthen(unit, len) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn lengthen(&mut self, unit: Unit, len: usize) -> Result<()> {
+        let work = match unit {
+            Unit::Type => "copying a type with long names",
+            Unit::Address => "copying a block's long labels",
+        };
+        self.take(COPIES * (len - self.longest[unit as usize]) as u64, Purpose { work, remedies: &[] })?;
+        self.longest[unit as usize] = len;
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Blocks, Cursor, Step};
 use crate::codec::error::{Fault, Result};
-use crate::codec::memory::Memory;
+use crate::codec::memory::{Memory, SHORT_UNIT, Unit};
 use crate::codec::types::{ElementType, LabelSlice, Layout, TensorType};
 
 /// What a reader knows before the first cell.
@@ -91,4 +91,12 @@ pub(crate) trait Sink {
     /// Counts work on `bytes` that the sink does not see.
     fn spend(&mut self, bytes: usize);
     fn memory(&mut self) -> &mut Memory;
+}
+
+impl dyn Sink + '_ {
+    /// To be called before an address of `len` bytes is copied. An ordinary one costs no call.
+    #[inline]
+    pub fn allow_address(&mut self, len: usize) -> Result<()> {
+        if len > SHORT_UNIT { self.memory().allow_copies(Unit::Address, len) } else { Ok(()) }
+    }
 }

@@ -135,7 +135,8 @@ impl Case {
     fn allowance(&self) -> usize {
         let address = self.mapped * (self.name_len + 24) + 6 * self.labels_len();
         let run = self.padding.map_or(0, |_| 6 * LABEL_RUN.min(self.blocks * self.labels_len()));
-        3 * self.step + self.ty().len() + address + run + 2 * self.indexed + 100
+        let steps = if self.conversion == Conversion::default().with_drop_zeros(true) { 5 } else { 2 };
+        steps * self.step + self.ty().len() + address + run + 2 * self.indexed + 100
     }
 }
 
@@ -156,7 +157,7 @@ fn a_step_of_one_tensor_stays_within_its_allowance() {
             let step = if is_last { Transcoder::finish } else { Transcoder::push };
             let progress = step(&mut transcoder, &mut rest, &mut out);
             assert!(size(&out) <= allowance, "{} bytes were written, of {allowance}", size(&out));
-            assert!(transcoder.cells_read() - cells <= 3 * case.step as u64);
+            assert!(transcoder.cells_read() - cells <= 2 * case.step as u64);
             // Work along the last axis takes 8,192 elements at a time.
             assert!(len - rest.len() <= allowance + 8 * 8192, "{} bytes were read", len - rest.len());
             match progress {

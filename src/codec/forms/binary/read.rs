@@ -2,7 +2,7 @@ use super::tag::{HAS_CELL_TYPE, HAS_INDEXED, HAS_MAPPED, WIDE};
 use crate::codec::error::{Fault, quote};
 use crate::codec::forms::{Addresses, Blocks, Content, Cursor, Halt, Header, Reader, Sink, Step, impostors};
 use crate::codec::limits::{self, MAX_LABEL, MAX_NAME};
-use crate::codec::memory::{Memory, Unit};
+use crate::codec::memory::Memory;
 use crate::codec::types::{CellType, Dimension, Labels, Size, TensorType};
 
 /// Bytes of small blocks that are collected at a time.
@@ -51,11 +51,11 @@ impl BinaryReader {
     }
 
     #[inline]
-    fn read_address(&mut self, cursor: &mut Cursor, memory: &mut Memory) -> Step {
+    fn read_address(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step {
         let start = self.labels.text_len();
         for _ in 0..self.labels_per_block {
             let label = read_string(cursor, "a label", "a label's length in bytes", MAX_LABEL)?;
-            memory.allow_copies(Unit::Address, self.labels.text_len() - start + label.len())?;
+            sink.allow_address(self.labels.text_len() - start + label.len())?;
             self.labels.push(label);
         }
         Ok(())
@@ -87,10 +87,9 @@ impl BinaryReader {
                 return Ok(true);
             }
         }
-        let memory = sink.memory();
         while count < most && end - start < RUN {
             let Ok(cells) =
-                self.read_address(cursor, memory).and_then(|()| cursor.take(block_bytes, "more cells"))
+                self.read_address(cursor, sink).and_then(|()| cursor.take(block_bytes, "more cells"))
             else {
                 break;
             };
@@ -158,7 +157,7 @@ impl Reader for BinaryReader {
                     return Ok(false);
                 }
                 self.labels.clear();
-                self.read_address(cursor, sink.memory())?;
+                self.read_address(cursor, sink)?;
                 sink.block(self.labels.all())?;
                 let is_label = |&number: &u64| self.labels.get(0) == itoa::Buffer::new().format(number);
                 self.numbered = self.numbered.filter(is_label).map(|number| number + 1);

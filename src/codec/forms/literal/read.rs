@@ -2,7 +2,6 @@ use crate::codec::error::Fault;
 use crate::codec::forms::text::{self, Address, BlockReader, KnownType, Syntax, TextOptions};
 use crate::codec::forms::{Cursor, Halt, Header, Reader, Sink, Step};
 use crate::codec::limits::{self, MAX_LABEL, MAX_TYPE};
-use crate::codec::memory::Unit;
 use crate::codec::types::{Labels, TensorType};
 
 pub(in crate::codec) struct LiteralReader {
@@ -162,7 +161,7 @@ impl Body {
     fn pair(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step<State> {
         let label = read_label(cursor)?;
         cursor.expect(b':', "':' after the label")?;
-        sink.memory().allow_copies(Unit::Address, self.path.text_len() + label.len())?;
+        sink.allow_address(self.path.text_len() + label.len())?;
         if self.path.len() + 1 < self.block.ty.mapped_count() {
             cursor.expect(b'{', "'{' and a label of the next mapped dimension")?;
             self.path.push(label);

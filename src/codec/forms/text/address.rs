@@ -4,7 +4,6 @@ use compact_str::CompactString;
 
 use crate::codec::error::{Error, Fault, Result, quote};
 use crate::codec::forms::Sink;
-use crate::codec::memory::Unit;
 use crate::codec::types::{Labels, TensorType};
 
 #[derive(Default)]
@@ -25,7 +24,7 @@ impl Address {
 
     pub fn set(&mut self, ty: &TensorType, name: &str, label: &str, sink: &mut dyn Sink) -> Result<()> {
         self.len += label.len();
-        sink.memory().allow_copies(Unit::Address, self.len)?;
+        sink.allow_address(self.len)?;
         let position = ty.position(name).ok_or_else(|| fault("has the unknown dimension", name, ty))?;
         match self.parts[position].replace(label.into()) {
             Some(_) => Err(fault("repeats the dimension", name, ty)),

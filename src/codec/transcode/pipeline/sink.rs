@@ -12,6 +12,8 @@ use crate::codec::types::{LabelSlice, TensorType};
 
 /// Small blocks that are passed on at a time.
 const BLOCK_RUN: usize = 512;
+/// What a run of blocks may write if all are kept. Less would cut the runs of an ordinary sparse vector.
+const STEPS_IF_NONE_DROPS: usize = 3;
 
 /// Where the next cells come from.
 #[derive(Clone, Copy)]
@@ -43,7 +45,8 @@ impl Sink for Running<'_> {
             None => 0,
             // Most are dropped, at little cost, so the run does not shrink with the fuel.
             Some(block_len) if casts.zeros.is_some() => {
-                (self.rules.step / (casts.per_block + block_len * casts.cost)).min(RUN / block_len)
+                let most = self.rules.step.saturating_mul(STEPS_IF_NONE_DROPS);
+                (most / (casts.per_block + block_len * casts.cost)).min(RUN / block_len)
             }
             Some(block_len) => (*self.fuel / (casts.block_cost() + block_len * casts.cost))
                 .min(RUN / block_len)

@@ -57,7 +57,7 @@ fn cases() -> impl Strategy<Value = Case> {
     let plain = Conversion::default();
     let conversions = vec![plain, plain, plain.with_drop_zeros(true), plain.with_normalize(Normalize::L2)];
     let plan = (proptest::option::of(select(&Format::ALL[..])), select(targets), select(conversions));
-    (ty, select(&[0, 1, 5000, 5000][..]), padding, plan, select(&[1, 1000, 16 << 10][..])).prop_map(
+    (ty, select(&[0, 1, 5000, 5000][..]), padding, plan, select(&[1, 1000, 16 << 10, 64 << 10][..])).prop_map(
         |(
             (cell_type, name_len, mapped, indexed, size),
             blocks,

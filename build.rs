@@ -39,7 +39,7 @@ fn bulks(file: &prost_types::FileDescriptorProto) -> String {
         let cases = fields.filter(|field| matches!(field.r#type(), Type::Bytes | Type::String)).map(|field| {
             let (number, place) = (field.number(), format!("self.r#{}", field.name()));
             let into = if field.r#type() == Type::String { ".into()" } else { "" };
-            format!("if {place}.len() >= _least {{ return Some(({number}, std::mem::take(&mut {place}){into})); }}")
+            format!("if {place}.len() >= _least {{ return Some(({number}, std::mem::take(&mut {place}){into})); }}\n")
         });
         let cases: String = cases.collect();
         let method =

@@ -3,9 +3,9 @@
 use tensorwire::proto::*;
 use tonic::Code;
 
-use crate::support::assert_mentions;
 use crate::support::calls::*;
 use crate::support::process::Server;
+use crate::support::{assert_mentions, floats};
 
 #[tokio::test]
 async fn results_come_in_order_and_an_error_is_that_of_the_unary_call() {
@@ -85,4 +85,18 @@ async fn tiny_items_cannot_ask_for_more_work_than_a_few_replies() {
     assert!(client.encode(empty.clone()).await.unwrap().into_inner().text.ends_with("{}}"));
     let many = client.encode_batch(EncodeBatchRequest { requests: vec![empty; 1000] }).await;
     assert_mentions(refused(many, Code::ResourceExhausted, "REPLY_TOO_LARGE"), &["the work passes"]);
+}
+
+#[tokio::test]
+async fn items_that_fail_within_their_first_step_count_as_work() {
+    let server = Server::start(&["--max-message-size", "1MiB"]);
+    let mut client = server.client().await;
+    // Thousands of cells are printed before the one that does not fit.
+    let mut item = array("tensor<int8>(x[2],y[4096])", ElementType::Float32, floats([1.0, 1000.0]));
+    item.format = Format::Json.into();
+    item.tensor.as_mut().unwrap().byte_strides = vec![4, 0];
+    let batch = |items| EncodeBatchRequest { requests: vec![item.clone(); items] };
+    assert_eq!(client.encode_batch(batch(100)).await.unwrap().into_inner().results.len(), 100);
+    let message = refused(client.encode_batch(batch(1000)).await, Code::ResourceExhausted, "REPLY_TOO_LARGE");
+    assert_mentions(message, &["failed items"]);
 }

@@ -51,9 +51,12 @@ impl BinaryReader {
     }
 
     #[inline]
-    fn read_address(&mut self, cursor: &mut Cursor) -> Step {
+    fn read_address(&mut self, cursor: &mut Cursor, sink: &mut dyn Sink) -> Step {
+        let start = self.labels.text_len();
         for _ in 0..self.labels_per_block {
-            self.labels.push(read_string(cursor, "a label", "a label's length in bytes", MAX_LABEL)?);
+            let label = read_string(cursor, "a label", "a label's length in bytes", MAX_LABEL)?;
+            sink.allow_address(self.labels.text_len() - start + label.len())?;
+            self.labels.push(label);
         }
         Ok(())
     }
@@ -85,7 +88,8 @@ impl BinaryReader {
             }
         }
         while count < most && end - start < RUN {
-            let Ok(cells) = self.read_address(cursor).and_then(|()| cursor.take(block_bytes, "more cells"))
+            let Ok(cells) =
+                self.read_address(cursor, sink).and_then(|()| cursor.take(block_bytes, "more cells"))
             else {
                 break;
             };
@@ -153,7 +157,7 @@ impl Reader for BinaryReader {
                     return Ok(false);
                 }
                 self.labels.clear();
-                self.read_address(cursor)?;
+                self.read_address(cursor, sink)?;
                 sink.block(self.labels.all())?;
                 let is_label = |&number: &u64| self.labels.get(0) == itoa::Buffer::new().format(number);
                 self.numbered = self.numbered.filter(is_label).map(|number| number + 1);

@@ -4,6 +4,9 @@
 //! `cli`, `documents`, `files`, [`codec`].
 //! With `--no-default-features` the crate is the codec alone.
 
+/// For the command and the Python module.
+#[doc(hidden)]
+pub mod cgroups;
 #[cfg(feature = "app")]
 mod cli;
 pub mod codec;

@@ -6,6 +6,8 @@ _Tick: TypeAlias = Callable[[], None]
 
 __version__: str
 
+def free_memory() -> int: ...
+
 class Refusal(Exception):
     args: _Fault
 

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
+use pyo3::prelude::*;
 use sysinfo::System;
+use tensorwire::cgroups;
 use tensorwire::codec::Limits;
 use tensorwire::codec::limits::{Meter, Shortage};
 
@@ -31,6 +33,12 @@ pub fn check(bytes: u64) -> Result<()> {
     if bytes <= SMALL || bytes <= total_and_free().1 { Ok(()) } else { Err(Fault::no_memory(bytes)) }
 }
 
+/// For what Python gathers from many small results, none of which is checked alone.
+#[pyfunction]
+pub fn free_memory() -> u64 {
+    total_and_free().1
+}
+
 /// The capacity that `output` needs for its next step, if it lacks that and the machine has it.
 /// With no `total`, its length is `expected`, roughly.
 pub fn next_capacity(output: &Vec<u8>, total: Option<u64>, expected: usize) -> Result<Option<usize>> {
@@ -43,16 +51,14 @@ pub fn next_capacity(output: &Vec<u8>, total: Option<u64>, expected: usize) -> R
     (wanted > capacity).then(|| check((wanted - len) as u64).map(|()| wanted)).transpose()
 }
 
-/// With swap, and within a container's limit.
+/// With swap, and within the limits of a container, systemd or Slurm.
 fn total_and_free() -> (u64, u64) {
     let mut system = System::new();
     system.refresh_memory();
     let (total, free) =
         (system.total_memory() + system.total_swap(), system.available_memory() + system.free_swap());
-    match system.cgroup_limits().filter(|group| group.total_memory < system.total_memory()) {
-        Some(group) => (group.total_memory, free.min(group.total_memory.saturating_sub(group.rss))),
-        None => (total, free),
-    }
+    let group = cgroups::room();
+    (total.min(group.total), free.min(group.free))
 }
 
 struct Machine;

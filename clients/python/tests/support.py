@@ -8,14 +8,22 @@ import subprocess
 import threading
 import time
 import urllib.request
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tensorwire import Tensor, TensorwireError
+from tensorwire import Retry, Tensor, TensorwireError
 
 PATIENCE = 60
 """Seconds to wait for what should come at once."""
+BRISK = Retry(backoff=0.001, max_backoff=0.001)
+CASES = json.loads((Path(__file__).parents[2] / "cases.json").read_text())
+
+
+def cases(kind, having="name"):
+    chosen = [case for case in CASES[kind] if having in case]
+    return pytest.mark.parametrize("case", chosen, ids=lambda case: case["name"])
 
 
 class Server:

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import ml_dtypes
 import numpy as np
 import pytest
+import tensorwire_embedded
 from support import PATIENCE, dense_floats, fails, ramp
 
 from tensorwire import Embedded, TensorwireError
@@ -180,3 +181,59 @@ for call, data, options in [
         print(error.reason)
 """
     assert printed(code).split() == ["MEMORY_LIMIT"] * 3
+
+
+@pytest.mark.parametrize("type", ["tensor<float>(x[2])", "tensor<float>(k{})"])
+def test_so_do_more_rows_than_memory_holds(client, type):
+    for call in client.encode_rows, client.encode_batch:
+        with fails("MEMORY_LIMIT"):
+            call(np.broadcast_to(np.float32(1), (2**36, 2)), type)
+    for call in client.decode_rows, client.decode_batch:
+        with fails("MEMORY_LIMIT"):
+            call(np.broadcast_to(np.str_("{}"), (2**40,)), type, format="literal")
+
+
+def test_small_results_that_add_up_are_refused_in_time(monkeypatch):
+    """The machine is one with 100 MiB free, less what this call has taken."""
+    codec, rows = Embedded(), np.broadcast_to(np.int8(1), (2**15, 2**13))
+    monkeypatch.setattr(
+        tensorwire_embedded, "free_memory", lambda: (100 << 20) - tracemalloc.get_traced_memory()[0]
+    )
+    tracemalloc.start()
+    try:
+        assert len(codec.encode_rows(rows[: 2**12])) == 2**12
+        with fails("MEMORY_LIMIT"):
+            codec.encode_rows(rows)
+        assert tracemalloc.get_traced_memory()[1] < 100 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_child_that_is_forked_during_a_call_can_make_its_own():
+    """One thread stops in every function of its first calls, while another forks."""
+    code = """
+import os, signal, sys, threading, warnings
+from concurrent.futures import ThreadPoolExecutor
+warnings.simplefilter("ignore", DeprecationWarning)
+def work():
+    codec, type = tensorwire.Embedded(), "tensor(k{},x[2])"
+    codec.decode_rows(codec.encode_rows([{"a": [1, 2]}, {"b": np.ones(2)}], type), type)
+def fork():
+    if not (child := os.fork()):
+        signal.alarm(30)
+        work()
+        os._exit(0)
+    return os.waitpid(child, 0)[1]
+seen, modules = set(), set(sys.modules)
+def stop(frame, event, argument):
+    if frame.f_code not in seen:
+        seen.add(frame.f_code)
+        if status := other.submit(fork).result():
+            os._exit(1)
+with ThreadPoolExecutor(1) as other:
+    sys.settrace(stop)
+    work()
+    sys.settrace(None)
+print(len(seen) > 50, set(sys.modules) - modules)
+"""
+    assert printed(code) == "True set()"

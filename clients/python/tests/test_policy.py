@@ -4,25 +4,17 @@ import asyncio
 import contextlib
 import gzip
 import io
-import json
 import math
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import PATIENCE, Pipe, dense_floats, fails, ramp
+from support import BRISK, PATIENCE, Pipe, cases, dense_floats, fails, ramp
 
 from tensorwire import AsyncClient, Client, Retry, _client, _retries
 
-CASES = json.loads((Path(__file__).parents[2] / "cases.json").read_text())
-BRISK = Retry(backoff=0.001, max_backoff=0.001)
 MIB = 1 << 20
-
-
-def cases(kind):
-    return pytest.mark.parametrize("case", CASES[kind], ids=lambda case: case["name"])
 
 
 def ends_as(outcome):

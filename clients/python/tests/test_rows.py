@@ -33,7 +33,10 @@ def assert_as_own_calls(client, verb, given, items, type=None, **options):
     assert list(map(comparable, batch)) == list(map(comparable, own))
     rows = own_call(getattr(client, f"{verb}_rows"), given, type, **options)
     bad = [row for row, outcome in enumerate(own) if isinstance(outcome, TensorwireError)]
-    if bad:
+    if verb == "encode" and "the rows before it have" in getattr(rows, "message", ""):
+        sizes = [np.size(getattr(item, "array", item)) for item in items[: rows.row + 1]]
+        assert sizes[-1] not in sizes[:-1] and all(row > rows.row for row in bad)
+    elif bad:
         first = own[bad[0]]
         assert (rows.row, rows.reason, rows.remedies) == (bad[0], first.reason, first.remedies)
         assert rows.message == f"row {bad[0]}: {first.message}"

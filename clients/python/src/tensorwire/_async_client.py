@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol, Self, TypeVar, Unpack, overload
 from numpy.typing import DTypeLike
 
 from . import _async_steps, _calls
+from ._async_calls import made_at_once
 from ._engine import Engine
 from ._errors import TensorwireError
 from ._options import (
@@ -44,6 +45,7 @@ class AsyncReader(Protocol):
 class AsyncClient:
     """`Client` for asyncio, with the same arguments.
 
+    A call copies its arguments as it is made, so they are free to change while it waits its turn.
     Readers and writers may be asyncio streams, have `async def read` or `write`, or be blocking
     files, which are then used off the loop. Each open stream takes two threads.
     """
@@ -63,8 +65,8 @@ class AsyncClient:
         )
 
     async def close(self) -> None:
-        """Closes the connection, and cancels the calls that are open."""
-        await asyncio.to_thread(self._connection.channel.close)
+        """Refuses new calls, and closes the connection once those already made have ended."""
+        await asyncio.to_thread(self._connection.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -114,6 +116,7 @@ class AsyncClient:
         format: Format,
         **options: Unpack[EncodeOptions],
     ) -> Encoding: ...
+    @made_at_once
     async def encode(
         self,
         array: Value,
@@ -125,6 +128,7 @@ class AsyncClient:
         """As `Client.encode`."""
         return await self._run(_calls.encode(self._engine(options), array, type, format, options))
 
+    @made_at_once
     async def decode(
         self,
         data: Encoded,
@@ -172,6 +176,7 @@ class AsyncClient:
         format: Format,
         **options: Unpack[EncodeOptions],
     ) -> list[Encoding]: ...
+    @made_at_once
     async def encode_rows(
         self,
         rows: Values,
@@ -184,6 +189,7 @@ class AsyncClient:
         engine = self._engine(options)
         return await self._run(_calls.encode_many(engine, rows, type, format, options, rows=True))
 
+    @made_at_once
     async def decode_rows(
         self,
         items: Values,
@@ -233,6 +239,7 @@ class AsyncClient:
         format: Format,
         **options: Unpack[EncodeOptions],
     ) -> list[Encoding | TensorwireError]: ...
+    @made_at_once
     async def encode_batch(
         self,
         arrays: Values,
@@ -247,6 +254,7 @@ class AsyncClient:
             _calls.encode_many(engine, arrays, type, format, options, rows=False)
         )
 
+    @made_at_once
     async def decode_batch(
         self,
         items: Values,
@@ -260,6 +268,7 @@ class AsyncClient:
             _calls.decode_batch(self._engine(options), items, type, format, options)
         )
 
+    @made_at_once
     async def encode_stream(
         self,
         reader: Reader | AsyncReader,
@@ -277,6 +286,7 @@ class AsyncClient:
             _calls.encode_stream(engine, reader, write, type, shape, dtype, format, options)
         )
 
+    @made_at_once
     async def decode_stream(
         self,
         reader: Reader | AsyncReader,
@@ -330,6 +340,7 @@ class AsyncClient:
         to_format: Format,
         **options: Unpack[ConvertOptions],
     ) -> Encoding: ...
+    @made_at_once
     async def convert(
         self,
         data: Encoded,
@@ -344,6 +355,7 @@ class AsyncClient:
             _calls.convert(self._engine(options), data, type, format, to_format, options)
         )
 
+    @made_at_once
     async def convert_stream(
         self,
         reader: Reader | AsyncReader,
@@ -360,6 +372,7 @@ class AsyncClient:
             _calls.convert_stream(engine, reader, write, type, format, to_format, options)
         )
 
+    @made_at_once
     async def inspect(
         self,
         data: Encoded | Reader | AsyncReader,

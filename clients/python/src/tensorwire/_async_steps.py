@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ._errors import TensorwireError, deadline_exceeded
 from ._steps import Finish, Pause, Plan, Start, Stream, Unary
-from ._transport import Connection, outcome_of
+from ._transport import Connection
 
 T = TypeVar("T")
 
@@ -29,12 +29,12 @@ async def run(connection: Connection, plan: Plan[T]) -> T:
             match step:
                 case Unary():
                     started.append(connection.start(step))
-                    outcome = await _finished(started[-1])
+                    outcome = await _finished(connection, started[-1])
                     started.pop()
                 case Start():
                     started.append(outcome := connection.start(step.unary))
                 case Finish():
-                    outcome = await _finished(step.started)
+                    outcome = await _finished(connection, step.started)
                     started.remove(step.started)
                 case Stream():
                     outcome = await _stream(connection, step, bridge)
@@ -47,7 +47,7 @@ async def run(connection: Connection, plan: Plan[T]) -> T:
             rpc.cancel()
 
 
-async def _finished(rpc: Any) -> Any:
+async def _finished(connection: Connection, rpc: Any) -> Any:
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
     def wake(_: object) -> None:
@@ -57,7 +57,7 @@ async def _finished(rpc: Any) -> Any:
 
     rpc.add_done_callback(wake)
     await ended.wait()
-    return outcome_of(rpc)
+    return connection.outcome_of(rpc)
 
 
 async def _stream(

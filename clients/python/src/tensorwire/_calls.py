@@ -1,7 +1,6 @@
 """Each public call as a plan for any engine: the arguments are read, and the result is shaped."""
 
 from collections.abc import Mapping, Sequence
-from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from . import _batches, _elements
 from ._engine import Engine, Write
 from ._errors import TensorwireError
 from ._inputs import array_rows, blobs, many, tensors
+from ._inputs.lengths import OneLength
 from ._options import Format
 from ._outputs import Listed, Stacked, finished
 from ._remedies import worded
@@ -22,6 +22,9 @@ from ._work import Blob
 
 T = TypeVar("T")
 Options = Mapping[str, Any]
+
+# The shortest `bytes`, and its place in a list.
+_LEAST_RESULT_BYTES = 40
 
 
 def encode(
@@ -57,9 +60,12 @@ def encode_many(
 ) -> Plan[list[Any]]:
     settings = settings_of("Encode", type, format, options)
     many.check(values, tables=rows)
+    engine.will_hold(_LEAST_RESULT_BYTES * many.count(values))
     pieces = array_rows.pieces(values, settings, options.get("labels"), 1 if rows else 2)
     listed = Listed(settings, strict=rows)
-    yield from _batches.run(engine, pieces, listed.collect, eager=rows)
+    even = OneLength(pieces)
+    yield from _batches.run(engine, even if rows else pieces, listed.collect, eager=rows)
+    even.check()
     return listed.results
 
 
@@ -68,6 +74,7 @@ def decode_batch(
 ) -> Plan[list[Tensor | TensorwireError]]:
     settings = settings_of("Decode", type, format, options)
     many.check(items)
+    engine.will_hold(_LEAST_RESULT_BYTES * many.count(items))
     listed = Listed(settings, strict=False)
     yield from _batches.run(engine, blobs.pieces(items, settings, 2), listed.collect, eager=False)
     return listed.results
@@ -78,7 +85,8 @@ def decode_rows(
 ) -> Plan[NDArray[Any] | list[Tensor]]:
     settings = settings_of("Decode", type, format, options)
     many.check(items)
-    stacked = Stacked(settings, length_hint(items))
+    engine.will_hold(count := many.count(items))
+    stacked = Stacked(settings, count)
     yield from _batches.run(engine, blobs.pieces(items, settings, 1), stacked.collect, eager=True)
     return stacked.result() if stacked.count else (yield from _no_rows(engine, settings))
 

@@ -16,7 +16,7 @@ from ._options import (
 )
 from ._steps import Finish, Pause, Plan, Start, Stream, Unary
 from ._streams import at_once
-from ._transport import Connection, Credentials, abandon, finish
+from ._transport import Connection, Credentials, Hold
 
 T = TypeVar("T")
 
@@ -49,13 +49,17 @@ class Client(Blocking):
         )
 
     def close(self) -> None:
-        """Closes the connection, and cancels the calls that are open."""
-        self._connection.channel.close()
+        """Refuses new calls, and closes the connection once those already made have ended."""
+        self._connection.close()
 
     def _engine(self, options: Options) -> Engine:
         return self._connection.engine(options)
 
     def _run(self, plan: Plan[T]) -> T:
+        with Hold(self._connection):
+            return self._steps(plan)
+
+    def _steps(self, plan: Plan[T]) -> T:
         outcome = None
         started: list[Any] = []
         try:
@@ -72,7 +76,7 @@ class Client(Blocking):
                         started.append(outcome := self._connection.begin(step.unary))
                     case Finish():
                         started.remove(step.started)
-                        outcome = finish(step.started)
+                        outcome = self._connection.finish(step.started)
                     case Stream():
                         outcome = self._connection.exchange(step, at_once).receive()
                     case Pause():
@@ -80,4 +84,4 @@ class Client(Blocking):
                         time.sleep(step.seconds)
         finally:
             for rpc in started:
-                abandon(rpc)
+                self._connection.abandon(rpc)

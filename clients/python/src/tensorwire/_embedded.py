@@ -11,6 +11,7 @@ from . import _elements
 from ._blocking import Blocking
 from ._calls import Options
 from ._engine import Engine
+from ._errors import no_memory
 from ._local import Local, binding, compiled
 from ._options import Format, Value
 from ._settings import settings_of
@@ -56,6 +57,8 @@ class Embedded(Blocking):
         except StopIteration as end:
             result: T = end.value
             return result
+        except MemoryError as error:
+            raise no_memory(error) from error
         raise AssertionError(f"{step} needs a server")
 
     def _encode(self, array: Value, type: str | None, format: Format, options: Options) -> Any:

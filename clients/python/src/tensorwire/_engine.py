@@ -28,6 +28,9 @@ class Engine(Protocol):
     in_flight: int
     """How many plans from `start_rows` and `start_items` are worth having under way."""
 
+    def will_hold(self, size: int) -> None:
+        """Fails with MEMORY_LIMIT if results of so many bytes are sure not to fit."""
+
     def one(self, item: Item) -> Plan[Any]: ...
 
     def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:

@@ -89,6 +89,8 @@ class reading:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, MemoryError):
+            raise no_memory(error) from error
         if isinstance(error, Exception) and not isinstance(error, TensorwireError):
             cause = f"{type(error).__name__}: {error}"
             raise unsupported(f"the value cannot be read: {cause}") from error
@@ -106,6 +108,16 @@ def in_row(error: TensorwireError, row: int) -> TensorwireError:
     return reworded(error, f"row {row}: {error.message}", row)
 
 
+def no_memory(need: int | MemoryError) -> TensorwireError:
+    found = f"another {need} bytes" if isinstance(need, int) else str(need) or "an allocation"
+    message = f"the call needs more memory than is free ({found}); give it less at a time"
+    return TensorwireError(grpc.StatusCode.RESOURCE_EXHAUSTED, "MEMORY_LIMIT", message)
+
+
+def closed() -> TensorwireError:
+    return TensorwireError(grpc.StatusCode.CANCELLED, "", "the client is closed")
+
+
 def deadline_exceeded() -> TensorwireError:
     return TensorwireError(grpc.StatusCode.DEADLINE_EXCEEDED, "", "Deadline Exceeded")
 
@@ -115,7 +127,7 @@ def from_item(item: pb.ItemError) -> TensorwireError:
     return TensorwireError(code, item.reason, item.message, None, item.remedies, item.problem)
 
 
-def from_rpc(error: Any) -> TensorwireError:
+def from_rpc(error: Any, address: str) -> TensorwireError:
     """Reads a grpc.RpcError of either API; the two share methods but no base that has them."""
     info, retry = error_details_pb2.ErrorInfo(), error_details_pb2.RetryInfo()
     for key, value in error.trailing_metadata() or ():
@@ -127,6 +139,7 @@ def from_rpc(error: Any) -> TensorwireError:
     delay = retry.retry_delay.ToNanoseconds() / 1e9 if retry.HasField("retry_delay") else None
     remedies = [name for name in info.metadata.get("remedies", "").split(",") if name]
     problem = info.metadata.get("problem", "")
-    return TensorwireError(
-        error.code(), info.reason, error.details() or "", delay, remedies, problem
-    )
+    code, message = error.code(), error.details() or ""
+    if not info.reason and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+        message = f"no answer from {address}: {message}"
+    return TensorwireError(code, info.reason, message, delay, remedies, problem)

@@ -1,5 +1,7 @@
 """The engine that is the codec in this process."""
 
+import contextlib
+import importlib
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
@@ -8,10 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import grpc
 import numpy as np
 
+# A child that is forked while another thread imports a module can never import that itself. So all
+# that a call needs is imported here, though numpy would wait for the first use.
+import numpy.char
+import numpy.ma
+
 from . import _elements
 from ._batches import alone
 from ._engine import RowResults, Write
-from ._errors import TensorwireError, deadline_exceeded
+from ._errors import TensorwireError, deadline_exceeded, no_memory
 from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
 from ._settings import Settings
 from ._steps import Plan
@@ -21,11 +28,18 @@ from ._work import Array, ArrayRows, Counts, Item, RawArray, Rows, Texts
 if TYPE_CHECKING:
     from tensorwire_embedded import Compiled
 
+with contextlib.suppress(ImportError):
+    importlib.import_module("tensorwire_embedded")
+
 T = TypeVar("T")
 
 VERSION = "0.2.0"
 # A larger array that is not row-major is read in pieces, and not copied whole.
 _COPIED_BYTES = 4 * 1024 * 1024
+# The machine is asked for its free memory once for so many bytes of results.
+_UNCHECKED_BYTES = 16 * 1024 * 1024
+# About what Python adds to the content of a result in a list, and what a whole Tensor takes.
+_OBJECT_BYTES, _TENSOR_BYTES = 64, 512
 _TOO_MUCH = ("LIMIT_EXCEEDED", "MEMORY_LIMIT")
 
 
@@ -33,13 +47,13 @@ _TOO_MUCH = ("LIMIT_EXCEEDED", "MEMORY_LIMIT")
 def binding() -> Any:
     way_out = f"in a clone of tensorwire {VERSION}, run: pip install ./clients/python/embedded"
     try:
-        import tensorwire_embedded
+        module = importlib.import_module("tensorwire_embedded")
     except ModuleNotFoundError as error:
         raise ImportError(f"Embedded needs the package tensorwire-embedded; {way_out}") from error
     # Another release would pass over the options that it does not know.
-    if (found := tensorwire_embedded.__version__) != VERSION:
+    if (found := module.__version__) != VERSION:
         raise ImportError(f"tensorwire-embedded is release {found}; {way_out}")
-    return tensorwire_embedded
+    return module
 
 
 @lru_cache(maxsize=64)
@@ -57,14 +71,22 @@ class Local:
 
     def __init__(self, deadline: float) -> None:
         self._deadline = deadline
+        self._unchecked = 0
+
+    def will_hold(self, size: int) -> None:
+        if size >= _UNCHECKED_BYTES and size > binding().free_memory():
+            raise no_memory(size)
 
     def one(self, item: Item) -> Plan[Any]:
         return self._plan(partial(self._one, item))
 
     def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
+        self._check_growth()
         return self._plan(lambda: self._plan(partial(self._rows, rows)))
 
     def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
+        self._check_growth()
+        self._unchecked += sum(item.size + _TENSOR_BYTES for item in items)
         return self._plan(lambda: alone(self, items))
 
     def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]:
@@ -88,6 +110,12 @@ class Local:
             return work()
         except binding().Refusal as refusal:
             raise _error(*refusal.args) from None
+
+    def _check_growth(self) -> None:
+        """The codec checks large results. Small ones add up, and leave room for twice as many."""
+        if self._unchecked >= _UNCHECKED_BYTES:
+            self.will_hold(2 * self._unchecked)
+            self._unchecked = 0
 
     def _tick(self) -> None:
         if time.monotonic() >= self._deadline:
@@ -126,6 +154,11 @@ class Local:
             (fields, elements), counts = good
             header = _header(*fields)
             good = DecodedRows(header, array_of(header, elements), counts)
+            names = _OBJECT_BYTES * len(header.labels)
+            self._unchecked += good.array.nbytes + names + _TENSOR_BYTES * len(counts)
+        else:
+            self._unchecked += sum(map(len, good)) + _OBJECT_BYTES * len(good)
+        self._unchecked += _TENSOR_BYTES * len(failed)
         return RowResults(good, {row: _error(*fault) for row, fault in failed})
 
     def _stream(self, plan: "Compiled", labels: Sequence[str], source: Source, write: Write) -> Any:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from . import _elements, _replies, _requests
 from ._engine import RowResults, Write
-from ._errors import TensorwireError, is_too_large
+from ._errors import TensorwireError, is_too_large, no_memory
 from ._options import Retry
 from ._results import Inspection, TensorHeader
 from ._retries import Attempts
@@ -34,6 +36,13 @@ class Remote:
 
     def __init__(self, call: Call, retry: Retry) -> None:
         self._call, self._retry = call, retry
+
+    def will_hold(self, size: int) -> None:
+        try:
+            # Its pages are never touched.
+            np.empty(size, np.uint8)
+        except (MemoryError, ValueError):
+            raise no_memory(size) from None
 
     def one(self, item: Item) -> Plan[Any]:
         settings = item.settings

@@ -7,12 +7,13 @@ the status with INTERNAL, which would lose the reason, and the retry, of many fa
 import contextlib
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import grpc
 
-from ._errors import TensorwireError, from_rpc
+from ._errors import TensorwireError, closed, from_rpc
 from ._options import ChannelOptions, Metadata, Retry
 from ._remote import Remote
 from ._steps import Call, Stream, Unary
@@ -31,6 +32,25 @@ _NO_THREAD = {"SingleThreadedUnaryStream": 1}
 Credentials = grpc.ChannelCredentials | Callable[[], grpc.ChannelCredentials] | None
 
 
+class Hold:
+    """Keeps a connection open for one call, from when that is made until its `with` block ends."""
+
+    def __init__(self, connection: "Connection") -> None:
+        self._connection = connection
+        # In this order, a close on another thread either sees the hold or is seen by it.
+        connection._holds.add(self)
+        self._too_late = connection._closed
+
+    def __enter__(self) -> None:
+        if self._too_late:
+            self.__exit__()
+            raise closed()
+
+    def __exit__(self, *exception: object) -> None:
+        self._connection._holds.discard(self)
+        self._connection._close_if_idle()
+
+
 class Connection:
     """A channel, and what a client gives to each of its calls. A pickle of it connects anew."""
 
@@ -43,20 +63,22 @@ class Connection:
         metadata: Metadata,
         options: ChannelOptions,
     ) -> None:
+        self._address, self._closed = address, False
+        self._holds: weakref.WeakSet[Hold] = weakref.WeakSet()
         self._timeout, self._retry, self._metadata = timeout, retry, tuple(metadata)
         settings = list((_RECONNECT | _NO_THREAD | dict(options)).items())
         self._arguments = address, credentials, timeout, retry, self._metadata, settings
         if credentials is None:
-            self.channel = grpc.insecure_channel(address, settings)
+            self._channel = grpc.insecure_channel(address, settings)
         else:
             made = credentials() if callable(credentials) else credentials
-            self.channel = grpc.secure_channel(address, made, settings)
-        self._streams = CodecServiceStub(self.channel)
+            self._channel = grpc.secure_channel(address, made, settings)
+        self._streams = CodecServiceStub(self._channel)
         self._unaries: dict[str, Any] = {}
         self._deferred: dict[str, Any] = {}
         for name in (method.name for method in _SERVICE.methods if not method.client_streaming):
-            self._unaries[name] = self.channel.unary_unary(f"/{_SERVICE.full_name}/{name}")
-            self._deferred[name] = self.channel.unary_stream(f"/{_SERVICE.full_name}/{name}")
+            self._unaries[name] = self._channel.unary_unary(f"/{_SERVICE.full_name}/{name}")
+            self._deferred[name] = self._channel.unary_stream(f"/{_SERVICE.full_name}/{name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._arguments[1], grpc.ChannelCredentials):
@@ -65,6 +87,15 @@ class Connection:
                 "such as functools.partial(grpc.ssl_channel_credentials, authority)"
             )
         return Connection, self._arguments
+
+    def close(self) -> None:
+        """Refuses new calls. The channel closes with the last of those that were made."""
+        self._closed = True
+        self._close_if_idle()
+
+    def _close_if_idle(self) -> None:
+        if self._closed and not self._holds:
+            self._channel.close()
 
     def engine(self, options: Mapping[str, Any]) -> Remote:
         deadline = time.monotonic() + options.get("timeout", self._timeout)
@@ -76,7 +107,7 @@ class Connection:
         try:
             return method(step.request, timeout=call.remaining(), metadata=call.metadata)
         except grpc.RpcError as error:
-            return from_rpc(error)
+            return from_rpc(error, self._address)
 
     def begin(self, step: Unary) -> Any:
         """Sends the request of a call that `finish` or `abandon` must end. On the wire it is a unary call."""
@@ -89,39 +120,38 @@ class Connection:
         return method.future(step.request, timeout=call.remaining(), metadata=call.metadata)
 
     def exchange(self, step: Stream, settle: Settle) -> "Exchange":
-        return Exchange(getattr(self._streams, step.method), step, settle)
+        return Exchange(getattr(self._streams, step.method), step, settle, self._address)
 
+    def finish(self, begun: Any) -> Any:
+        """Blocks for the outcome."""
+        try:
+            replies = list(begun)
+        except grpc.RpcError as error:
+            return from_rpc(error, self._address)
+        except BaseException:
+            begun.cancel()
+            raise
+        if len(replies) != 1:
+            message = f"{len(replies)} replies came to one request"
+            return TensorwireError(grpc.StatusCode.INTERNAL, "", message)
+        return replies[0]
 
-def finish(begun: Any) -> Any:
-    """Blocks for the outcome."""
-    try:
-        replies = list(begun)
-    except grpc.RpcError as error:
-        return from_rpc(error)
-    except BaseException:
-        begun.cancel()
-        raise
-    if len(replies) != 1:
-        message = f"{len(replies)} replies came to one request"
-        return TensorwireError(grpc.StatusCode.INTERNAL, "", message)
-    return replies[0]
+    def abandon(self, begun: Any) -> None:
+        """Lets a call run out. gRPC would never free the request of one that is cancelled unread."""
+        threading.Thread(target=self.finish, args=[begun], name="tensorwire", daemon=True).start()
 
-
-def abandon(begun: Any) -> None:
-    """Lets a call run out. gRPC would never free the request of one that is cancelled unread."""
-    threading.Thread(target=finish, args=[begun], name="tensorwire", daemon=True).start()
-
-
-def outcome_of(started: Any) -> Any:
-    """Blocks for it."""
-    return started.result() if started.code() is grpc.StatusCode.OK else from_rpc(started)
+    def outcome_of(self, started: Any) -> Any:
+        """Blocks for it."""
+        if started.code() is grpc.StatusCode.OK:
+            return started.result()
+        return from_rpc(started, self._address)
 
 
 class Exchange:
     """One attempt at a stream. It sends from the moment that it is made."""
 
-    def __init__(self, method: Any, step: Stream, settle: Settle) -> None:
-        self._step, self._settled = step, settle
+    def __init__(self, method: Any, step: Stream, settle: Settle, address: str) -> None:
+        self._step, self._settled, self._address = step, settle, address
         self._failure: BaseException | None = None
         self._started = threading.Event()
         start = method.future if step.has_one_reply else method
@@ -140,7 +170,7 @@ class Exchange:
         if self._failure is not None:
             raise self._failure
         if self._rpc.code() is not grpc.StatusCode.OK:
-            return from_rpc(self._rpc)
+            return from_rpc(self._rpc, self._address)
         self._settled(self._step.download.flush())
         return None
 

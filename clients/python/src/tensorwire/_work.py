@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +14,23 @@ from . import _elements
 from ._settings import Settings
 
 Counts = NDArray[np.integer[Any]]
+T = TypeVar("T")
 
 # The limits of docs/clients/policy.md. A message fits the server's window with its header.
 UNARY_BYTES = 1024 * 1024
 MESSAGE_BYTES = 960 * 1024
 MESSAGE_ROWS = 8192
+
+
+class _kept(Generic[T]):
+    """As `functools.cached_property`, which in Python 3.11 has a lock that a fork can leave held."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> T:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 class Array(NamedTuple):
@@ -108,7 +119,7 @@ class Texts:
         parts = labels if text.isascii() else map(str.encode, labels)
         return cls(memoryview(text.encode()), np.fromiter(map(len, parts), np.uint32, len(labels)))
 
-    @cached_property
+    @_kept
     def starts(self) -> Counts:
         return starts_of(self.lengths)
 
@@ -142,13 +153,13 @@ class ArrayRows:
     def __len__(self) -> int:
         return len(self.elements if self.block_counts is None else self.block_counts)
 
-    @cached_property
+    @_kept
     def _blocks(self) -> Counts:
         return (
             np.arange(len(self) + 1) if self.block_counts is None else starts_of(self.block_counts)
         )
 
-    @cached_property
+    @_kept
     def starts(self) -> Counts:
         """Of each row in the input, in bytes."""
         starts = self._blocks * (math.prod(self.elements.shape[1:]) * self.elements.itemsize)
@@ -196,7 +207,7 @@ class BlobRows:
     def __len__(self) -> int:
         return len(self.items)
 
-    @cached_property
+    @_kept
     def starts(self) -> Counts:
         return starts_of(self.lengths)
 
@@ -214,10 +225,9 @@ Rows = ArrayRows | BlobRows
 
 def cut(rows: Rows, most_bytes: int, most_rows: int) -> Iterator[Rows | Item]:
     """Parts within both limits. A row that is too large for that comes as an item."""
-    starts, ends = rows.starts, [0]
-    while (start := ends[-1]) < len(rows):
+    starts, start = rows.starts, 0
+    while start < len(rows):
         fitting = int(starts.searchsorted(starts[start] + most_bytes, "right")) - 1
-        ends.append(min(max(fitting, start + 1), start + most_rows))
-    for start, stop in pairwise(ends):
-        too_large = starts[stop] - starts[start] > most_bytes
-        yield rows.item(start) if too_large else rows.part(start, stop)
+        stop = min(max(fitting, start + 1), start + most_rows)
+        yield rows.part(start, stop) if fitting > start else rows.item(start)
+        start = stop

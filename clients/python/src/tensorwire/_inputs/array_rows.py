@@ -17,6 +17,8 @@ from .shapes import Grid
 
 Piece = ArrayRows | Array | TensorwireError
 
+_SLICE_MESSAGES = 16
+
 
 def pieces(values: Any, settings: Settings, labels: Any, shortest: int) -> Iterator[Piece]:
     """In order. A run of fewer than `shortest` like values comes as items."""
@@ -38,21 +40,21 @@ def _stretches(values: Any, settings: Settings, whole: bool) -> Iterator[ArrayRo
         if not is_array and arrow_columns.is_arrow(values):
             for chunk in arrow_columns.chunks_of(values):
                 if arrow_values.is_table(chunk):
-                    yield _of_array(arrow_values.table(chunk), settings, whole)
+                    yield from _of_array(arrow_values.table(chunk), settings, whole)
                 elif whole:
                     yield from arrow_rows.stretches(chunk, settings)
                 else:
                     yield arrow_values.values(chunk, slice(0, chunk.length))
             return
         if is_array or hasattr(values, "__dlpack__") and not getattr(values, "is_nested", False):
-            yield _of_array(opened(values, settings.dimensions.mapped), settings, whole)
+            yield from _of_array(opened(values, settings.dimensions.mapped), settings, whole)
             return
     yield many.items(values)
 
 
-def _of_array(array: Any, settings: Settings, whole: bool) -> ArrayRows | Iterable[Any]:
+def _of_array(array: Any, settings: Settings, whole: bool) -> Iterable[ArrayRows | Iterable[Any]]:
     if is_sparse(array):
-        return _of_sparse(array, settings, whole)
+        return [_of_sparse(array, settings, whole)]
     if isinstance(array, Grid):
         wanted = {*settings.dimensions.mapped, *settings.dimensions.indexed}
         inner = array.axes[1:]
@@ -62,14 +64,23 @@ def _of_array(array: Any, settings: Settings, whole: bool) -> ArrayRows | Iterab
                 f"axis 0 counts the rows, but has the name of a dimension: {array.axes[0].names}"
             )
         if inner and (named or settings.dimensions.mapped):
-            return (Grid(row, inner) for row in array.values)
+            return [(Grid(row, inner) for row in array.values)]
         array = array.values
     plain = np.asarray(array)
     if whole and plain.dtype.name in _elements.DTYPES and mask_of(array) is None:
         tensors.check_shape(plain.shape[1:])
         if plain.shape[1:] != (0,):
-            return ArrayRows.of(settings, plain)
-    return array if isinstance(array, np.ma.MaskedArray) else plain
+            return _in_slices(plain, settings)
+    return [array if isinstance(array, np.ma.MaskedArray) else plain]
+
+
+def _in_slices(array: NDArray[Any], settings: Settings) -> Iterator[ArrayRows]:
+    """Rows take some bytes each to cut, and mapped ones with strides a copy. A broadcast array may
+    stand for more of either than memory holds. A slice is a whole number of messages."""
+    row_bytes = max(array.nbytes // max(len(array), 1), 1)
+    step = _SLICE_MESSAGES * min(max(MESSAGE_BYTES // row_bytes, 1), MESSAGE_ROWS)
+    for start in range(0, len(array), step):
+        yield ArrayRows.of(settings, array[start : start + step])
 
 
 def _of_sparse(matrix: Any, settings: Settings, whole: bool) -> ArrayRows | Iterable[Any]:

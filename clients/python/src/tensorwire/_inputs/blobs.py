@@ -19,6 +19,8 @@ Piece = BlobRows | Blob | TensorwireError
 
 # No other form starts so, except a bare number in JSON.
 _HEX = re.compile("[0-9A-Fa-f]{2}")
+_SCALAR = re.compile(r"[^(]*(\(\s*\)\s*)?")
+_NON_FINITE = frozenset({"NaN", "Infinity", "-Infinity"})
 _PARSED = (Mapping, list, tuple, float, int)
 _JSON = (None, "json", "json_hex", "object")
 
@@ -27,6 +29,8 @@ def blob(data: Any, settings: Settings) -> Blob:
     with reading():
         if frames.is_a(data, "pyarrow", "Scalar"):
             data = data.as_py()
+        if _is_non_finite_feature(data, settings):
+            data = {"type": "tensor()", "values": [data]}
         if isinstance(data, str):
             return Blob(_for_text(data, settings), _utf8(data))
         if isinstance(data, _PARSED):
@@ -36,6 +40,15 @@ def blob(data: Any, settings: Settings) -> Blob:
             text = json.dumps(data, separators=(",", ":"), default=_unfrozen)
             return Blob(settings._replace(format="json"), text.encode())
         return _of_bytes(data, for_bytes(settings))
+
+
+def _is_non_finite_feature(data: object, settings: Settings) -> bool:
+    """Vespa writes null for one. None may also be anything missing, so the call must say which."""
+    if settings.format not in _JSON:
+        return False
+    if data is None:
+        return bool(_SCALAR.fullmatch(settings.type) if settings.type else settings.format)
+    return isinstance(data, str) and data in _NON_FINITE
 
 
 def for_bytes(settings: Settings) -> Settings:
@@ -127,6 +140,8 @@ def _shared(items: list[Any], settings: Settings) -> Settings | None:
     if kind is bytes and settings.format in (None, "binary"):
         return for_bytes(settings)
     if settings.format == "binary" or not all(map(kind.isascii, items)):
+        return None
+    if kind is str and settings.format in _JSON[1:] and any(name in items for name in _NON_FINITE):
         return None
     if settings.format:
         return settings

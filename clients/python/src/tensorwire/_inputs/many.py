@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
+from operator import length_hint
 from typing import Any
 
 from .._errors import unsupported
@@ -31,6 +32,15 @@ def check(values: object, tables: bool = False) -> None:
     one = str | bytes | bytearray | Tensor
     if isinstance(values, one) or getattr(values, "ndim", None) == 0:
         raise unsupported(f"this call takes a list of tensors, not one {kind}")
+
+
+def count(values: object) -> int:
+    """0 if it is not known."""
+    try:
+        shape = getattr(values, "shape", None)
+        return int(shape[0]) if shape else length_hint(values)
+    except Exception:  # noqa: BLE001 (reading its items says what is wrong with it)
+        return 0
 
 
 def items(values: Any) -> Iterable[Any]:

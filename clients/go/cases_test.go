@@ -29,18 +29,28 @@ type policyCase struct {
 	RetryDelayMS        int `json:"retry_delay_ms"`
 	ReaderBytes         int `json:"reader_bytes"`
 	RefuseAfterBytes    int `json:"refuse_after_bytes"`
+
+	Type, Says, JSON, Text, Hex, Code string
+	Shapes                            [][]int
+	Cells                             []string
+	Row                               int
+	Truncate, Listens                 bool
+	PackBits                          bool   `json:"pack_bits"`
+	ElementType                       string `json:"element_type"`
 }
 
-func readCases(t *testing.T) (calls, retries []policyCase) {
-	var table struct {
-		About          []string
-		Calls, Retries []policyCase
-	}
-	decoder := json.NewDecoder(bytes.NewReader(must(os.ReadFile("../cases.json"))(t)))
+// eachCase runs check on the cases of one kind.
+func eachCase(t *testing.T, kind string, check func(*testing.T, policyCase)) {
+	var table map[string]json.RawMessage
+	equal(t, json.Unmarshal(must(os.ReadFile("../cases.json"))(t), &table), nil)
+	var cases []policyCase
+	decoder := json.NewDecoder(bytes.NewReader(table[kind]))
 	decoder.DisallowUnknownFields()
-	equal(t, decoder.Decode(&table), nil)
-	equal(t, len(table.Calls) > 0 && len(table.Retries) > 0, true)
-	return table.Calls, table.Retries
+	equal(t, decoder.Decode(&cases), nil)
+	equal(t, len(cases) > 0, true)
+	for _, p := range cases {
+		t.Run(p.Name, func(t *testing.T) { check(t, p) })
+	}
 }
 
 // play runs work against the case's script, checks the outcome and returns the calls seen.
@@ -113,34 +123,28 @@ func (p policyCase) call(t *testing.T, ctx context.Context, c *tw.Client) error 
 
 func TestTheCasesForChoosingACall(t *testing.T) {
 	backend := serve(t)
-	calls, _ := readCases(t)
-	for _, p := range calls {
-		t.Run(p.Name, func(t *testing.T) {
-			equal(t, p.play(t, backend, func(ctx context.Context, c *tw.Client) error { return p.call(t, ctx, c) }), p.RPCs)
-		})
-	}
+	eachCase(t, "calls", func(t *testing.T, p policyCase) {
+		equal(t, p.play(t, backend, func(ctx context.Context, c *tw.Client) error { return p.call(t, ctx, c) }), p.RPCs)
+	})
 }
 
 func TestTheCasesForRetries(t *testing.T) {
 	backend := serve(t)
-	_, retries := readCases(t)
-	for _, p := range retries {
-		t.Run(p.Name, func(t *testing.T) {
-			seen := p.play(t, backend, func(ctx context.Context, c *tw.Client) error {
-				if p.ReaderBytes == 0 {
-					return policyCase{Call: "encode", InputBytes: 16}.call(t, ctx, c)
-				}
-				data := ramp(p.ReaderBytes / 4)
-				// A Buffer cannot seek.
-				r := bytes.NewBuffer(must(binary.Append(nil, binary.LittleEndian, data))(t))
-				var encoded bytes.Buffer
-				_, err := c.EncodeStream(ctx, &encoded, r, floats(len(data)), tw.EncodeOptions{})
-				if err == nil {
-					equal(t, encoded.Bytes()[10:], must(binary.Append(nil, binary.BigEndian, data))(t))
-				}
-				return err
-			})
-			equal(t, len(seen), p.Attempts)
+	eachCase(t, "retries", func(t *testing.T, p policyCase) {
+		seen := p.play(t, backend, func(ctx context.Context, c *tw.Client) error {
+			if p.ReaderBytes == 0 {
+				return policyCase{Call: "encode", InputBytes: 16}.call(t, ctx, c)
+			}
+			data := ramp(p.ReaderBytes / 4)
+			// A Buffer cannot seek.
+			r := bytes.NewBuffer(must(binary.Append(nil, binary.LittleEndian, data))(t))
+			var encoded bytes.Buffer
+			_, err := c.EncodeStream(ctx, &encoded, r, floats(len(data)), tw.EncodeOptions{})
+			if err == nil {
+				equal(t, encoded.Bytes()[10:], must(binary.Append(nil, binary.BigEndian, data))(t))
+			}
+			return err
 		})
-	}
+		equal(t, len(seen), p.Attempts)
+	})
 }

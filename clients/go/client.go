@@ -30,7 +30,7 @@ import (
 
 // Client is a connection to the service. It is safe for concurrent use, and meant to be shared.
 type Client struct {
-	conn  *grpc.ClientConn
+	conn  *connection
 	stub  codecpb.CodecServiceClient
 	retry RetryPolicy
 }
@@ -89,10 +89,11 @@ func NewClient(target string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tensorwire: %w", err)
 	}
-	return &Client{conn: conn, stub: codecpb.NewCodecServiceClient(conn), retry: retry}, nil
+	return &Client{conn: &connection{channel: conn, address: target}, stub: codecpb.NewCodecServiceClient(conn), retry: retry}, nil
 }
 
-// Close ends the connection, and cancels the calls that are still open.
+// Close refuses new calls, and ends the connection once those already made have ended. It does
+// not wait for them. To cut them short, cancel their contexts.
 func (c *Client) Close() error {
-	return c.conn.Close()
+	return c.conn.close()
 }

@@ -28,6 +28,14 @@ func (o ConvertOptions) header(format Format, tensorType string) (*codecpb.Conve
 
 // Convert changes the format or the cell type of a tensor of any size.
 func (c *Client) Convert(ctx context.Context, encoded Encoded, to ConvertOptions) (Encoded, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return Encoded{}, err
+	}
+	defer c.conn.release()
+	if encoded, err = encoded.readable(""); err != nil {
+		return Encoded{}, err
+	}
 	if encoded.fitsUnary() {
 		request, err := to.header(encoded.Format, encoded.Type)
 		if err != nil {
@@ -52,6 +60,11 @@ func (c *Client) Convert(ctx context.Context, encoded Encoded, to ConvertOptions
 // ConvertStream reads an encoded tensor from source to its end, writes the converted tensor
 // to w, and returns its type. Errors and retries are as in [Client.EncodeStream].
 func (c *Client) ConvertStream(ctx context.Context, w io.Writer, source Source, to ConvertOptions) (string, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer c.conn.release()
 	return c.convertStream(ctx, &writerOutput{w: w}, readerInput(source.Reader), source.Format, source.Type, to)
 }
 

@@ -73,6 +73,14 @@ func decodedOf[T Element](response *codecpb.DecodeResponse) (Decoded[T], error) 
 
 // Decode turns a Vespa tensor of any size into an array of T.
 func Decode[T Element](ctx context.Context, c *Client, encoded Encoded, options DecodeOptions) (Decoded[T], error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return Decoded[T]{}, err
+	}
+	defer c.conn.release()
+	if encoded, err = encoded.readable(options.Type); err != nil {
+		return Decoded[T]{}, err
+	}
 	element := elementTypeOf[T]()
 	if encoded.fitsUnary() {
 		request, err := options.request(encoded, element)
@@ -98,6 +106,11 @@ func Decode[T Element](ctx context.Context, c *Client, encoded Encoded, options 
 // elements to w. It holds a few chunks at a time, and the labels, which it returns.
 // Errors and retries are as in [Client.EncodeStream].
 func (c *Client) DecodeStream(ctx context.Context, w io.Writer, source Source, element ElementType, options DecodeOptions) (Description, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return Description{}, err
+	}
+	defer c.conn.release()
 	return c.decodeStream(ctx, &writerOutput{w: w}, readerInput(source.Reader), source.Format, source.Type, element, options)
 }
 

@@ -18,7 +18,7 @@ func (l *decodeList[T]) count() int { return len(l.items) }
 
 func (l *decodeList[T]) size(i int) int { return len(l.items[i].Data) }
 
-func (l *decodeList[T]) fitsRow(int) bool { return true }
+func (l *decodeList[T]) fitsRow(i int) bool { return l.items[i].isReadable() }
 
 func (l *decodeList[T]) alike(i, j int) bool {
 	a, b := &l.items[i], &l.items[j]
@@ -96,10 +96,13 @@ func splitLabels(text []byte, lengths []uint32) ([]string, error) {
 }
 
 func (l *decodeList[T]) request(i int) (*codecpb.DecodeRequest, error) {
-	if !l.items[i].fitsUnary() {
+	item, err := l.items[i].readable(l.options.Type)
+	if err != nil {
+		return nil, err
+	} else if !item.fitsUnary() {
 		return nil, errNeedsStream
 	}
-	return l.options.request(l.items[i], elementTypeOf[T]())
+	return l.options.request(item, elementTypeOf[T]())
 }
 
 func (l *decodeList[T]) batch(ctx context.Context, requests []*codecpb.DecodeRequest) ([]Result[Decoded[T]], error) {

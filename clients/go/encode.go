@@ -46,6 +46,11 @@ func (o EncodeOptions) request(layout Layout, data []byte) (*codecpb.EncodeReque
 
 // Encode turns an array of any size into a Vespa tensor.
 func Encode[T Element](ctx context.Context, c *Client, tensor Tensor[T], options EncodeOptions) (Encoded, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return Encoded{}, err
+	}
+	defer c.conn.release()
 	size := tensor.inputSize()
 	if size <= maxUnaryInput {
 		request, err := options.request(tensor.layout(), bytesOf(tensor.Data))
@@ -74,6 +79,11 @@ func Encode[T Element](ctx context.Context, c *Client, tensor Tensor[T], options
 // retried only while w has received nothing, and r can seek or has given at most 4 MiB.
 // A failed call does not wait for a reader that cannot seek, so reading may go on for one chunk.
 func (c *Client) EncodeStream(ctx context.Context, w io.Writer, r io.Reader, layout Layout, options EncodeOptions) (string, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer c.conn.release()
 	return c.encodeStream(ctx, &writerOutput{w: w}, readerInput(r), layout, options)
 }
 

@@ -25,6 +25,24 @@ func (l *encodeList[T]) mapped(t Tensor[T]) int {
 	return cmp.Or(len(t.Mapped), strings.Count(l.options.Type, "{"))
 }
 
+func (l *encodeList[T]) hasIndexed(t Tensor[T]) bool {
+	return len(t.Indexed) > 0 || strings.Contains(l.options.Type, "[")
+}
+
+const noLength = -1
+
+// length counts the elements of a dense row, or those along the last axis of a mixed one that has any.
+func (l *encodeList[T]) length(i int) int {
+	switch t := l.items.at(i); {
+	case l.mapped(t) == 0:
+		return len(t.Data)
+	case l.hasIndexed(t) && len(t.Shape) > 1 && len(t.Data) > 0:
+		return t.Shape[len(t.Shape)-1]
+	default:
+		return noLength
+	}
+}
+
 // Rows have no lengths of their own, so elements or labels too many would pass for the next row's.
 func (l *encodeList[T]) fitsRow(i int) bool {
 	t := l.items.at(i)
@@ -33,7 +51,7 @@ func (l *encodeList[T]) fitsRow(i int) bool {
 		return len(t.Labels) == 0 && (len(t.Shape) == 0 || t.fillsShape())
 	}
 	// Without its axis 0, such a shape would count as left out.
-	if len(t.Shape) == 1 && (len(t.Indexed) > 0 || strings.Contains(l.options.Type, "[")) {
+	if len(t.Shape) == 1 && l.hasIndexed(t) {
 		return false
 	}
 	return len(t.Shape) > 0 && t.fillsShape() && (len(t.Labels) == 0 || len(t.Labels) == t.Shape[0]*mapped)

@@ -2,8 +2,11 @@ package tensorwire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -17,6 +20,9 @@ type Encoded struct {
 	// type, and required where Data has none, as in hex. Decoded axes and labels come in
 	// the order in which it names the dimensions; without it, in sorted order.
 	Type string
+
+	// null is set if it was read from JSON's null.
+	null bool
 }
 
 // Text returns Data as a string.
@@ -26,13 +32,19 @@ func (e Encoded) Text() string {
 
 // Source returns a [Source] that reads Data.
 func (e Encoded) Source() Source {
-	return Source{Reader: bytes.NewReader(e.Data), Format: e.Format, Type: e.Type}
+	ready, err := e.readable("")
+	if err != nil {
+		return Source{Reader: failingReader{err}, Format: e.Format, Type: e.Type}
+	}
+	return Source{Reader: bytes.NewReader(ready.Data), Format: e.Format, Type: e.Type}
 }
 
 // MarshalJSON makes e a value in a feed or in a query's body: the JSON formats as they
 // are, and hex or a literal as a string. The binary form is an error, as Vespa takes it in neither.
 func (e Encoded) MarshalJSON() ([]byte, error) {
 	switch {
+	case e.isNull():
+		return []byte("null"), nil
 	case !isText(e.Format):
 		return nil, invalid("JSON cannot hold the binary form; set Format to FormatJSONHex")
 	case !utf8.Valid(e.Data):
@@ -44,15 +56,16 @@ func (e Encoded) MarshalJSON() ([]byte, error) {
 	}
 }
 
-// UnmarshalJSON takes a tensor as a hit or a feed has it, and leaves Type as it is. A string is hex
-// or a literal. null is a field that is not set, so it leaves no Data and cannot be decoded.
+// UnmarshalJSON takes a field or a feature as a hit or a feed has it, and leaves Type as it is. A
+// string is hex, a literal or a number that is not finite. null leaves no Data. It is decoded as
+// NaN, as Vespa writes a feature so, unless the type has dimensions: then the tensor is missing.
 func (e *Encoded) UnmarshalJSON(value []byte) error {
-	switch {
-	case string(value) == "null":
+	switch e.null = string(value) == "null"; {
+	case e.null:
 		e.Data, e.Format = nil, FormatJSON
 	case !utf8.Valid(value):
 		return invalid("the text is not valid UTF-8")
-	case bytes.HasPrefix(value, []byte(`"`)):
+	case bytes.HasPrefix(value, []byte(`"`)) && !isNonFinite(value):
 		var text string
 		if err := json.Unmarshal(value, &text); err != nil {
 			return err
@@ -66,6 +79,36 @@ func (e *Encoded) UnmarshalJSON(value []byte) error {
 	}
 	return nil
 }
+
+func (e Encoded) isNull() bool { return e.null && e.Data == nil }
+
+func isNonFinite(value []byte) bool {
+	return string(value) == `"NaN"` || string(value) == `"Infinity"` || string(value) == `"-Infinity"`
+}
+
+var scalarType = regexp.MustCompile(`^[^(]*(\(\s*\)\s*)?$`)
+
+// readable is e as the server reads it. tensorType, if set, takes the place of its own.
+func (e Encoded) readable(tensorType string) (Encoded, error) {
+	switch {
+	case e.isNull() && scalarType.MatchString(cmp.Or(tensorType, e.Type)):
+		e.Data = []byte(`{"type":"tensor()","values":[null]}`)
+	case e.Data == nil:
+		return e, invalid("the tensor is missing: its field is null or not set")
+	case e.Format == FormatJSON && isNonFinite(e.Data):
+		e.Data = fmt.Appendf(nil, `{"type":"tensor()","values":[%s]}`, e.Data)
+	}
+	return e, nil
+}
+
+// isReadable tells whether [Encoded.readable] would leave it as it is.
+func (e Encoded) isReadable() bool {
+	return e.Data != nil && !isNonFinite(e.Data)
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
 
 // fitsUnary is also false for text that a string field cannot carry. A stream can, and
 // the server then tells the place.

@@ -88,10 +88,7 @@ func badReply(format string, args ...any) error {
 	return &Error{Code: codes.Internal, Message: fmt.Sprintf(format, args...)}
 }
 
-func callError(err error) error {
-	if err == nil {
-		return nil
-	}
+func callError(err error) *Error {
 	s := status.Convert(err)
 	e := &Error{Code: s.Code(), Message: s.Message()}
 	for _, detail := range s.Details() {

@@ -19,6 +19,11 @@ type Summary struct {
 // Inspect validates and describes a tensor of any size. For one in memory, pass
 // [Encoded.Source]. Retries are as in [Client.EncodeStream].
 func (c *Client) Inspect(ctx context.Context, source Source) (Summary, error) {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer c.conn.release()
 	if err := checkType(source.Type); err != nil {
 		return Summary{}, err
 	}
@@ -35,7 +40,7 @@ func (c *Client) Inspect(ctx context.Context, source Source) (Summary, error) {
 		}
 		return nil
 	}
-	if err := c.retry.run(ctx, in.rewind, func() error { return exchange(ctx, opener(c.stub.Inspect), produce, consume) }); err != nil {
+	if err := c.retry.run(ctx, in.rewind, func() error { return exchange(ctx, c.conn, opener(c.stub.Inspect), produce, consume) }); err != nil {
 		return Summary{}, err
 	}
 	return summary, nil

@@ -23,7 +23,12 @@ var errNeedsStream = errors.New("tensorwire: the item needs a stream")
 
 // eachResult gives take, in order, what each item's own call would return. It keeps a few
 // messages in flight, and stops at an error of take or at one that is no item's fault.
-func eachResult[Request, Value any](ctx context.Context, items list[Request, Value], take func(i int, result Result[Value]) error) error {
+func eachResult[Request, Value any](ctx context.Context, c *Client, items list[Request, Value], take func(i int, result Result[Value]) error) error {
+	ctx, err := c.conn.hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.conn.release()
 	// Nothing may read the caller's slices after this returns.
 	var senders sync.WaitGroup
 	defer senders.Wait()

@@ -86,7 +86,7 @@ func always() bool { return true }
 func unary[Request, Response any](ctx context.Context, c *Client, method func(context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request) (response *Response, err error) {
 	err = c.retry.run(ctx, always, func() error {
 		response, err = method(ctx, request)
-		return callError(err)
+		return c.conn.failure(err)
 	})
 	return response, err
 }

@@ -28,7 +28,7 @@ func Vectors[T Element](vectors [][]T) Rows[T] {
 	}}
 }
 
-// Tensors makes a row of each tensor. With a mapped type they may differ in length.
+// Tensors makes a row of each tensor. With a mapped type they may differ in their number of blocks.
 func Tensors[T Element](tensors []Tensor[T]) Rows[T] {
 	return Rows[T]{count: len(tensors), at: func(i int) Tensor[T] { return tensors[i] }}
 }
@@ -49,15 +49,22 @@ func Unstack[T Element](stacked Tensor[T]) Rows[T] {
 }
 
 // EncodeRows encodes any number of rows as tensors of one type, and is the fast way through a
-// corpus. The first bad row ends it with a [RowError], as does one whose type is not that of row 0.
+// corpus. The first bad row ends it with a [RowError], as does one whose type or length is another.
 func EncodeRows[T Element](ctx context.Context, c *Client, rows Rows[T], options EncodeOptions) ([]Encoded, error) {
 	if rows.err != nil {
 		return nil, rows.err
 	}
 	encoded := make([]Encoded, rows.count)
-	err := eachRow(ctx, &encodeList[T]{c, rows, options}, func(i int, row Encoded) error {
+	list, first := &encodeList[T]{c, rows, options}, noLength
+	err := eachRow(ctx, c, list, func(i int, row Encoded) error {
 		if encoded[i] = row; row.Type != encoded[0].Type {
 			return unlikeFirstRow(row.Type, encoded[0].Type)
+		}
+		// PackBits pads and Truncate cuts, so the server may take rows of several lengths.
+		if length := list.length(i); first == noLength {
+			first = length
+		} else if length != first && length != noLength {
+			return unlikeRow("its length is %d, but the rows before it have %d", length, first)
 		}
 		return nil
 	})
@@ -86,7 +93,7 @@ func DecodeRows[T Element](ctx context.Context, c *Client, rows []Encoded, optio
 	}
 	var first Decoded[T]
 	var all DecodedRows[T]
-	err := eachRow(ctx, &decodeList[T]{c, rows, options}, func(i int, row Decoded[T]) error {
+	err := eachRow(ctx, c, &decodeList[T]{c, rows, options}, func(i int, row Decoded[T]) error {
 		if i == 0 {
 			first, all = row, rowsLike(row, len(rows))
 			all.reserve(rows, len(row.Data), options)
@@ -151,8 +158,8 @@ func (d Decoded[T]) order() string {
 }
 
 // eachRow stops at the first row that fails, or that take refuses.
-func eachRow[Request, Value any](ctx context.Context, rows list[Request, Value], take func(i int, row Value) error) error {
-	return eachResult(ctx, rows, func(i int, result Result[Value]) error {
+func eachRow[Request, Value any](ctx context.Context, c *Client, rows list[Request, Value], take func(i int, row Value) error) error {
+	return eachResult(ctx, c, rows, func(i int, result Result[Value]) error {
 		err := result.Err
 		if err == nil {
 			err = take(i, result.Value)
@@ -165,8 +172,12 @@ func eachRow[Request, Value any](ctx context.Context, rows list[Request, Value],
 }
 
 func unlikeFirstRow(found, first string) error {
+	return unlikeRow("the row is %s, but row 0 is %s", found, first)
+}
+
+func unlikeRow(format string, args ...any) error {
 	return &Error{
 		Code: codes.InvalidArgument, Reason: "TYPE_MISMATCH",
-		Message: fmt.Sprintf("the row is %s, but row 0 is %s; tensors that differ go in a batch", found, first),
+		Message: fmt.Sprintf(format, args...) + "; tensors that differ go in a batch",
 	}
 }

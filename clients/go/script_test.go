@@ -30,6 +30,8 @@ type scripted struct {
 	refuseAfter int
 	// forge, if set, answers in place of the real server.
 	forge proto.Message
+	// onCall, if set, runs when a call arrives.
+	onCall func()
 
 	backend *grpc.ClientConn
 	lock    sync.Mutex
@@ -60,6 +62,9 @@ func (s *scripted) handle(_ any, front grpc.ServerStream) error {
 	n := len(s.calls)
 	s.calls = append(s.calls, path.Base(method))
 	s.lock.Unlock()
+	if s.onCall != nil {
+		s.onCall()
+	}
 	if n < len(s.script) {
 		for taken, message := 0, new(emptypb.Empty); taken < s.refuseAfter; taken += proto.Size(message) {
 			if err := front.RecvMsg(message); err != nil {

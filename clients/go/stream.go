@@ -53,7 +53,7 @@ func streamEncoded[Response any, Part encodedPart[Response], Request any](ctx co
 // transfer makes a streaming call from in to out, with retries.
 func transfer[Request, Response any](ctx context.Context, c *Client, open openStream, in input, out output, produce producer[Request], consume func(*Response) error) error {
 	rewind := func() bool { return out.rewind() && in.rewind() }
-	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, open, produce, consume) }); err != nil {
+	if err := c.retry.run(ctx, rewind, func() error { return exchange(ctx, c.conn, open, produce, consume) }); err != nil {
 		return err
 	}
 	return out.flush()
@@ -61,12 +61,12 @@ func transfer[Request, Response any](ctx context.Context, c *Client, open openSt
 
 // exchange makes one streaming call. It sends on a goroutine of its own while it
 // receives, since the server stops reading when its replies are not taken.
-func exchange[Request, Response any](ctx context.Context, open openStream, produce producer[Request], consume func(*Response) error) error {
+func exchange[Request, Response any](ctx context.Context, conn *connection, open openStream, produce producer[Request], consume func(*Response) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := open(ctx)
 	if err != nil {
-		return callError(err)
+		return conn.failure(err)
 	}
 
 	sent := make(chan error, 1)
@@ -74,7 +74,7 @@ func exchange[Request, Response any](ctx context.Context, open openStream, produ
 		// A failed send ends the call, whose status then reaches the receiving side.
 		err := produce(ctx, func(request *Request) bool { return stream.SendMsg(request) == nil })
 		if err == nil {
-			err = callError(stream.CloseSend())
+			err = conn.failure(stream.CloseSend())
 		}
 		sent <- err
 		// Cancelled, not closed: half of an input must not pass for all of it.
@@ -83,7 +83,7 @@ func exchange[Request, Response any](ctx context.Context, open openStream, produ
 		}
 	}()
 
-	err = receive(stream, consume)
+	err = receive(conn, stream, consume)
 	cancel()
 	if sendErr := <-sent; sendErr != nil && sendErr != errCallOver {
 		return sendErr
@@ -91,13 +91,13 @@ func exchange[Request, Response any](ctx context.Context, open openStream, produ
 	return err
 }
 
-func receive[Response any](stream grpc.ClientStream, consume func(*Response) error) error {
+func receive[Response any](conn *connection, stream grpc.ClientStream, consume func(*Response) error) error {
 	for {
 		response := new(Response)
 		if err := stream.RecvMsg(response); err == io.EOF {
 			return nil
 		} else if err != nil {
-			return callError(err)
+			return conn.failure(err)
 		}
 		if err := consume(response); err != nil {
 			return err

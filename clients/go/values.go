@@ -1,11 +1,13 @@
 package tensorwire
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Label lists the keys that a map can have. An integer is written in decimal.
@@ -16,6 +18,23 @@ type Label interface {
 // Vector returns data as a tensor with one axis.
 func Vector[T Element](data []T) Tensor[T] {
 	return Tensor[T]{Data: data, Shape: []int{len(data)}}
+}
+
+// FromBase64 returns a tensor with one axis from base64 of little-endian elements, as embedding
+// APIs give it.
+func FromBase64[T Element](text string) (Tensor[T], error) {
+	encoding := base64.StdEncoding
+	if !strings.Contains(text, "=") {
+		encoding = base64.RawStdEncoding
+	}
+	data, err := encoding.DecodeString(text)
+	if err != nil {
+		return Tensor[T]{}, invalid("the text is not base64: %v", err)
+	}
+	if width := widthOf(elementTypeOf[T]()); len(data)%width != 0 {
+		return Tensor[T]{}, invalid("the base64 holds %d bytes, which are not whole elements of %d", len(data), width)
+	}
+	return Vector(elementsOf[T](data)), nil
 }
 
 // Matrix copies vectors of one length into a tensor with two axes. With a type such as

@@ -74,12 +74,18 @@ func TestAResultIsAValueInJSON(t *testing.T) {
 	wantError(t, err, codes.InvalidArgument, "")
 
 	var hits []struct{ Feature tw.Encoded }
-	equal(t, json.Unmarshal([]byte(`[{"feature": 0.25}, {"feature": null}, {}]`), &hits), nil)
-	equal(t, must(tw.Decode[float64](ctx, c.Client, hits[0].Feature, tw.DecodeOptions{}))(t).Data, []float64{0.25})
-	for _, unset := range hits[1:] {
-		_, err = tw.Decode[float64](ctx, c.Client, unset.Feature, tw.DecodeOptions{Type: "tensor()"})
-		equal(t, status.Code(err), codes.InvalidArgument)
-	}
+	const features = `[{"Feature":0.25},{"Feature":null},{"Feature":"Infinity"}]`
+	equal(t, json.Unmarshal([]byte(features), &hits), nil)
+	equal(t, string(must(json.Marshal(hits))(t)), features)
+	equal(t, hits[1].Feature.Data == nil, true)
+	equal(t, must(c.Inspect(ctx, hits[1].Feature.Source()))(t).NaNs, uint64(1))
+	equal(t, must(c.Convert(ctx, hits[2].Feature, tw.ConvertOptions{Format: tw.FormatHex}))(t).Text(), "7FF0000000000000")
+
+	// A field that a hit lacks is no feature.
+	_, err = tw.Decode[float64](ctx, c.Client, tw.Encoded{Format: tw.FormatJSON}, tw.DecodeOptions{})
+	wantError(t, err, codes.InvalidArgument, "")
+	_, err = c.Inspect(ctx, tw.Encoded{}.Source())
+	wantError(t, err, codes.InvalidArgument, "")
 }
 
 func TestFromAModelsOutputToAField(t *testing.T) {

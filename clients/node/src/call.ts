@@ -3,22 +3,16 @@ import { type Writable, finished as watch } from "node:stream";
 import { finished } from "node:stream/promises";
 import * as grpc from "@grpc/grpc-js";
 import { Abort } from "./abort.js";
+import type { Connection } from "./connection.js";
 import { fromStatus, TensorwireError } from "./errors.js";
 import type { Purpose } from "./remedies.js";
 import { Attempts } from "./retry.js";
 import { HELD_BYTES } from "./sizes.js";
 import { inputOf } from "./sources.js";
-import type { CallOptions, Metadata, Retry, Source } from "./types.js";
+import type { CallOptions, Source } from "./types.js";
 
 // A longer timer would fire at once.
 const MAX_TIMER_MS = 2 ** 31 - 1;
-
-export interface Connection {
-  client: grpc.Client;
-  timeoutMs: number;
-  retry: Retry;
-  metadata: Metadata;
-}
 
 export interface Method<Request, Reply> {
   path: string;
@@ -61,14 +55,16 @@ export class Call {
     signal?.throwIfAborted();
     const call = new Call(connection, purpose, options);
     const cancel = () => call.#abort.abort(signal?.reason);
-    signal?.addEventListener("abort", cancel);
+    connection.enter();
     try {
+      signal?.addEventListener("abort", cancel);
       return await work(call);
     } catch (error) {
       // Ends the other messages of a list that are still in flight.
       call.#abort.abort(error);
       throw error;
     } finally {
+      connection.leave();
       signal?.removeEventListener("abort", cancel);
     }
   }
@@ -85,8 +81,7 @@ export class Call {
             request,
             this.#metadata,
             { deadline: this.#deadline },
-            (error, reply) =>
-              error ? reject(fromStatus(error, this.purpose)) : resolve(reply as Reply),
+            (error, reply) => (error ? reject(this.#failure(error)) : resolve(reply as Reply)),
           );
         });
       } finally {
@@ -120,7 +115,7 @@ export class Call {
             rpc.on("status", (end) => end.code === grpc.status.OK && ok(end));
           });
           rpc.on("error", (error: Error | grpc.ServiceError) =>
-            reject("metadata" in error ? fromStatus(error, this.purpose) : error),
+            reject("metadata" in error ? this.#failure(error) : error),
           );
           send(frame(chunks), rpc).catch(reject);
           Promise.all([receive(rpc), whole]).then(([result]) => resolve(result), reject);
@@ -146,10 +141,10 @@ export class Call {
       if (error) this.#abort.abort(error);
     });
     // Each RPC has the same deadline, but cannot end a wait for the destination.
-    const expire = () =>
-      this.#abort.abort(
-        new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", "Deadline exceeded"),
-      );
+    const expire = () => {
+      const message = `the deadline passed in a stream to ${this.#connection.address}`;
+      this.#abort.abort(new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", message));
+    };
     const timer =
       this.#deadline === Infinity ? undefined : setTimeout(expire, this.#deadline - Date.now());
     const flush = async () => {
@@ -178,6 +173,10 @@ export class Call {
       // A stream that has failed may be yet to emit its error, which the caller now has.
       if (!destination.errored) unwatch();
     }
+  }
+
+  #failure(status: grpc.StatusObject): TensorwireError {
+    return fromStatus(status, this.purpose, this.#connection.address);
   }
 
   async #retrying<T>(attempt: () => Promise<T>, canRepeat = () => true): Promise<T> {

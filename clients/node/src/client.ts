@@ -2,9 +2,10 @@ import { endianness } from "node:os";
 import type { Writable } from "node:stream";
 import * as grpc from "@grpc/grpc-js";
 import { runBatch } from "./batches.js";
-import { Call, type Connection, type Write } from "./call.js";
-import { decodeJob, tensorOf } from "./decoding.js";
-import { checkedEncoded, encodedBytes } from "./encoded.js";
+import { Call, type Write } from "./call.js";
+import { Connection } from "./connection.js";
+import { decodeJob } from "./decoding.js";
+import { encodedBytes, encodedChecker } from "./encoded.js";
 import { convertJob, encodeJob } from "./encoding.js";
 import type { TensorwireError } from "./errors.js";
 import { checkedBy, run } from "./jobs.js";
@@ -38,7 +39,10 @@ const DEFAULT_CHANNEL: grpc.ChannelOptions = {
   "grpc-node.flow_control_window": 4 * 1024 * 1024,
 };
 
-/** A connection to a tensorwire server. Make one and share it. */
+/**
+ * A connection to a tensorwire server. Make one and share it. A call copies its input before it
+ * returns its promise. Only a generator, or a stream's source, is read as the call goes.
+ */
 export class Client {
   readonly #connection: Connection;
 
@@ -51,15 +55,15 @@ export class Client {
     const retry = retryPolicy(options.retry ?? {});
     const settings = { ...DEFAULT_CHANNEL, ...options.channelOptions };
     const client = new grpc.Client(address, credentials, settings);
-    this.#connection = { client, timeoutMs, retry, metadata: options.metadata ?? {} };
+    this.#connection = new Connection(client, address, timeoutMs, retry, options.metadata ?? {});
   }
 
-  /** Closes the connection once the open RPCs have ended. */
+  /** Refuses new calls, and closes the connection once those already made have ended. */
   close(): void {
-    this.#connection.client.close();
+    this.#connection.close();
   }
 
-  /** Encodes a tensor of any size. Leave its elements unchanged until this settles. */
+  /** Encodes a tensor of any size. */
   encode<F extends api.OutputFormat = "binary">(
     tensor: api.Encodable,
     options: api.EncodeOptions<F> = {},
@@ -78,7 +82,7 @@ export class Client {
     return this.#run("decode", options, async (call) => {
       const job = decodeJob(options);
       const cells = await run(call, job, checkedBy(job, data));
-      return tensorOf(cells, options) as api.Tensor<api.Chosen<E, R>>;
+      return job.tensorOf(cells) as api.Tensor<api.Chosen<E, R>>;
     });
   }
 
@@ -123,9 +127,10 @@ export class Client {
     options: api.DecodeOptions<E> & { reinterpret?: R } = {},
   ): Promise<(api.Tensor<api.Chosen<E, R>> | TensorwireError)[]> {
     type Result = api.Tensor<api.Chosen<E, R>>;
-    return this.#run("decode", options, (call) =>
-      runBatch(call, decodeJob(options), items, (cells) => tensorOf(cells, options) as Result),
-    );
+    return this.#run("decode", options, (call) => {
+      const job = decodeJob(options);
+      return runBatch(call, job, items, (cells) => job.tensorOf(cells) as Result);
+    });
   }
 
   /**
@@ -193,7 +198,7 @@ export class Client {
     holdErrors(data);
     return this.#run("inspect", options, (call) => {
       if (isSource(data)) return streams.inspect(call, data, options);
-      const encoded = checkedBy({ check: (input) => checkedEncoded(input, options.format) }, data);
+      const encoded = checkedBy({ check: encodedChecker(options) }, data);
       return streams.inspect(call, [encodedBytes(encoded)], { ...options, format: encoded.format });
     }).finally(() => release(data));
   }

@@ -1,7 +1,7 @@
 // The job that ends in elements.
 import { ARRAYS, allocate, arrayOf, elementCount, widenBfloat16 } from "./arrays.js";
 import type { Call, Write } from "./call.js";
-import { type CheckedEncoded, checkedEncoded, encodedBytes, encodedField } from "./encoded.js";
+import { type CheckedEncoded, encodedBytes, encodedChecker, encodedField } from "./encoded.js";
 import { badReply } from "./errors.js";
 import { batchOutcomes, type ListJob, type Outcome, rowOutcomes } from "./jobs.js";
 import { decodeHeader, tensorHeader, wireFormat } from "./messages.js";
@@ -19,15 +19,20 @@ export interface Cells {
 
 export type AnyTensor = api.Tensor<api.ElementType>;
 
-export function decodeJob(options: api.DecodeOptions): ListJob<CheckedEncoded, Cells> {
+export interface DecodeJob extends ListJob<CheckedEncoded, Cells> {
+  /** A tensor that shares nothing with another. */
+  tensorOf(cells: Cells): AnyTensor;
+}
+
+export function decodeJob(options: api.DecodeOptions): DecodeJob {
+  const widens = !options.elementType;
   const header = decodeHeader(options);
   const headerOf = ({ format }: CheckedEncoded) => ({ ...header, format: wireFormat(format) });
   const requestOf = (item: CheckedEncoded) => ({ ...headerOf(item), ...encodedField(item) });
   const sender = new RowSender(service.DecodeRows);
   return {
-    check: (input) => checkedEncoded(input, options.format),
-    copy: (item) =>
-      typeof item.data === "string" ? item : { ...item, data: Buffer.from(item.data) },
+    check: encodedChecker(options),
+    tensorOf: (cells) => tensorOf(cells, widens),
     fitsRow: () => true,
     alike: (a, b) => a.format === b.format,
     unary: async (call, item) => fromReply(await call.unary(service.Decode, requestOf(item))),
@@ -49,8 +54,7 @@ export function decodeJob(options: api.DecodeOptions): ListJob<CheckedEncoded, C
   };
 }
 
-/** A tensor that shares nothing with another. */
-export function tensorOf({ header, bytes }: Cells, options: api.DecodeOptions): AnyTensor {
+function tensorOf({ header, bytes }: Cells, widens: boolean): AnyTensor {
   const tensor = {
     ...header,
     shape: [...header.shape],
@@ -60,7 +64,7 @@ export function tensorOf({ header, bytes }: Cells, options: api.DecodeOptions): 
     data: arrayOf(header.elementType, bytes),
   };
   // JavaScript has no array for bfloat16, and its bits would pass for numbers.
-  return tensor.elementType === "bfloat16" && !options.elementType
+  return tensor.elementType === "bfloat16" && widens
     ? { ...tensor, elementType: "float32", data: widenBfloat16(tensor.data as Uint16Array) }
     : tensor;
 }

@@ -2,9 +2,10 @@
 import { isUtf8 } from "node:buffer";
 import { isUint8Array } from "node:util/types";
 import { bytesOf } from "./arrays.js";
+import { Copies } from "./copies.js";
 import { kindOf, unsupported } from "./errors.js";
 import { isPlainObject } from "./nested.js";
-import type { Format } from "./types.js";
+import type { Format, InspectOptions } from "./types.js";
 
 export interface CheckedEncoded {
   data: Uint8Array | string;
@@ -13,7 +14,32 @@ export interface CheckedEncoded {
   size: number;
 }
 
-export function checkedEncoded(data: unknown, format: Format | undefined): CheckedEncoded {
+const NON_FINITE: readonly unknown[] = ["NaN", "Infinity", "-Infinity"];
+const SCALAR = /^[^(]*(\(\s*\)\s*)?$/;
+// No other form starts so, except a bare number in JSON.
+const HEX = /^[0-9A-Fa-f]{2}/;
+
+/** For one call's inputs, which may be fields and features as a hit has them. */
+export function encodedChecker({
+  format,
+  type,
+}: InspectOptions): (data: unknown) => CheckedEncoded {
+  const copies = new Copies();
+  const mayBeJson = format === undefined || format === "json" || format === "json_hex";
+  return (data) => {
+    // Vespa writes null for a feature that is not finite.
+    if (mayBeJson && (data === null ? SCALAR.test(type ?? "") : NON_FINITE.includes(data))) {
+      return checkedEncoded({ type: "tensor()", values: [data] }, "json");
+    }
+    if (data === null || data === undefined) {
+      throw unsupported(`the tensor is missing: it is ${data}`);
+    }
+    const isHex = !format && type && typeof data === "string" && HEX.test(data);
+    return checkedEncoded(isUint8Array(data) ? copies.of(data) : data, isHex ? "hex" : format);
+  };
+}
+
+function checkedEncoded(data: unknown, format: Format | undefined): CheckedEncoded {
   if (isUint8Array(data)) {
     format ??= "binary";
     if (format !== "binary" && !isUtf8(data)) throw unsupported("the text is not UTF-8");

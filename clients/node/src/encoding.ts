@@ -1,5 +1,7 @@
 // The jobs that end in an encoded tensor.
-import { type CheckedEncoded, checkedEncoded, encodedBytes, encodedField } from "./encoded.js";
+import { ARRAYS } from "./arrays.js";
+import { Copies } from "./copies.js";
+import { type CheckedEncoded, encodedBytes, encodedChecker, encodedField } from "./encoded.js";
 import { badReply } from "./errors.js";
 import { batchOutcomes, type Items, type Job, type ListJob, rowOutcomes } from "./jobs.js";
 import * as messages from "./messages.js";
@@ -19,15 +21,19 @@ export interface Written {
 export function encodeJob(
   options: api.EncodeOptions<api.OutputFormat>,
 ): ListJob<CheckedTensor, Written> {
-  const { format = "binary" } = options;
+  const { format = "binary", type } = options;
+  const copies = new Copies();
   const settings = messages.encodeSettings(options, messages.writtenAs(format));
   const headerOf = (tensor: CheckedTensor) => messages.encodeRequest(settings, tensor, tensor.type);
   const requestOf = (tensor: CheckedTensor) =>
     messages.encodeRequest(settings, tensor, tensor.type, tensor.bytes);
   const sender = new RowSender(service.EncodeRows);
   return {
-    check: (input) => checkedTensor(input, options.type),
-    copy: (tensor) => ({ ...tensor, bytes: Buffer.from(tensor.bytes) }),
+    check(input) {
+      const tensor = checkedTensor(input, type);
+      tensor.bytes = copies.of(tensor.bytes);
+      return tensor;
+    },
     fitsRow,
     alike,
     async unary(call, tensor) {
@@ -65,7 +71,7 @@ export function convertJob(
     format: messages.wireFormat(format),
   });
   return {
-    check: (input) => checkedEncoded(input, options.format),
+    check: encodedChecker(options),
     async unary(call, item) {
       const request = { ...headerOf(item), ...encodedField(item) };
       return fromReply(await call.unary(service.Convert, request), toFormat);
@@ -102,6 +108,16 @@ function gathering(format: api.OutputFormat, inputSize: number): Receive<Written
   };
 }
 
+/** The elements of a dense row, or those along the last axis of a mixed one that has any. */
+export function rowLength(tensor: CheckedTensor): number | undefined {
+  const { bytes, shape, elementType } = tensor;
+  if (mappedIn(tensor) === 0) return bytes.length / ARRAYS[elementType].BYTES_PER_ELEMENT;
+  return isMixed(tensor) && shape.length > 1 && bytes.length > 0 ? shape.at(-1) : undefined;
+}
+
+const isMixed = (tensor: CheckedTensor) =>
+  tensor.indexedDimensions.length > 0 || tensor.type?.includes("[");
+
 const mappedIn = (tensor: CheckedTensor) => mappedCount(tensor.type, tensor.mappedDimensions);
 
 /** Rows have no lengths of their own, so elements or labels too many would pass for the next row's. */
@@ -110,8 +126,7 @@ function fitsRow(tensor: CheckedTensor): boolean {
   const mapped = mappedIn(tensor);
   if (mapped === 0) return labels.length === 0 && (shape.length === 0 || fillsShape(tensor));
   // Without its axis 0, a shape of one axis would count as left out.
-  const isMixed = tensor.indexedDimensions.length > 0 || tensor.type?.includes("[");
-  if (shape.length < (isMixed ? 2 : 1) || !fillsShape(tensor)) return false;
+  if (shape.length < (isMixed(tensor) ? 2 : 1) || !fillsShape(tensor)) return false;
   return labels.length === 0 || labels.length === (shape[0] as number) * mapped;
 }
 

@@ -100,7 +100,11 @@ export function fromItem(item: ItemError, purpose: Purpose, retryAfterMs?: numbe
   return new TensorwireError(code, reason, message, retryAfterMs, { remedies, problem });
 }
 
-export function fromStatus({ code, details, metadata }: StatusObject, purpose: Purpose) {
+export function fromStatus(
+  { code, details, metadata }: StatusObject,
+  purpose: Purpose,
+  address: string,
+) {
   const [packed] = metadata.get("grpc-status-details-bin");
   const item: ItemError = { code, reason: "", message: details, remedies: [], problem: "" };
   let retryAfterMs: number | undefined;
@@ -114,6 +118,9 @@ export function fromStatus({ code, details, metadata }: StatusObject, purpose: P
       const delay = readRpc("RetryInfo", detail.value).retryDelay;
       retryAfterMs = delay ? delay.seconds * 1e3 + delay.nanos / 1e6 : undefined;
     }
+  }
+  if (!item.reason && (code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED)) {
+    item.message = `no answer from ${address}: ${details}`;
   }
   return fromItem(item, purpose, retryAfterMs);
 }

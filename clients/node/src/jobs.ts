@@ -12,7 +12,7 @@ export interface Sized {
 export type Outcome<T> = T | TensorwireError;
 
 export interface Job<Item extends Sized, T> {
-  /** Throws for what cannot be sent as it is. */
+  /** The item shares no memory with the input. Throws for what cannot be sent as it is. */
   check(input: unknown): Item;
   unary(call: Call, item: Item): Promise<T>;
   streamed(call: Call, item: Item): Promise<T>;
@@ -28,8 +28,6 @@ export interface Items<Item> {
 
 /** A job whose items can also travel together. */
 export interface ListJob<Item extends Sized, T> extends Job<Item, T> {
-  /** The item with its own copy of the bytes. */
-  copy(item: Item): Item;
   /** Whether a row would say all that the item's own request says. */
   fitsRow(item: Item): boolean;
   /** Whether two items that fit rows can have the same header. */

@@ -1,4 +1,5 @@
 // Sends the parts of a list, so that each item ends as its own call would.
+import { isGeneratorObject } from "node:util/types";
 import type { Call } from "./call.js";
 import {
   badReply,
@@ -8,30 +9,41 @@ import {
   TensorwireError,
   unsupported,
 } from "./errors.js";
-import { checkedBy, type Items, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
+import {
+  checkedBy,
+  type Items,
+  type Job,
+  type ListJob,
+  type Outcome,
+  run,
+  type Sized,
+} from "./jobs.js";
 import { Cutter, type Part } from "./parts.js";
 import { MESSAGES_IN_FLIGHT } from "./sizes.js";
 
-/** Each input as an item, or as the reason why it cannot be one. */
-export function* checkedItems<Item extends Sized>(
-  job: ListJob<Item, unknown>,
+/**
+ * Each input as an item, or as the reason why it cannot be one. A list is read at once, since its
+ * caller may go on to empty it or fill it again. A generator may stand for more than memory holds.
+ */
+export function checkedItems<Item extends Sized>(
+  job: Job<Item, unknown>,
   inputs: unknown,
-): Generator<Outcome<Item>> {
+): Iterable<Outcome<Item>> {
   if (!isList(inputs)) {
     throw unsupported(`give an array or another iterable of tensors, not ${kindOf(inputs)}`);
   }
-  // An iterator may fill one buffer again and again.
-  const isSteady = Array.isArray(inputs);
-  for (const input of inputs) {
-    let item: Outcome<Item>;
+  function itemOf(input: unknown): Outcome<Item> {
     try {
-      item = isSteady ? checkedBy(job, input) : job.copy(checkedBy(job, input));
+      return checkedBy(job, input);
     } catch (error) {
       if (!isAboutInput(error)) throw error;
-      item = error;
+      return error;
     }
-    yield item;
   }
+  function* each(list: Iterable<unknown>) {
+    for (const input of list) yield itemOf(input);
+  }
+  return isGeneratorObject(inputs) ? each(inputs) : Array.from(inputs, itemOf);
 }
 
 /** A string iterates over characters, a typed array over numbers, and a map over its keys too. */

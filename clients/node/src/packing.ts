@@ -55,10 +55,8 @@ export function pack(
     if (typeof piece === "string") {
       // ASCII is the same in latin1, which is only copied.
       target.write(piece, end, size, piece.length === size ? "latin1" : "utf8");
-    } else if (piece.length === size) {
-      target.set(piece, end);
     } else {
-      throw new TypeError("an input was resized or transferred before its call had settled");
+      target.set(piece, end);
     }
     end += size;
   }

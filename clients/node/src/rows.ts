@@ -2,14 +2,13 @@
 import { status } from "@grpc/grpc-js";
 import { allocate } from "./arrays.js";
 import type { Call } from "./call.js";
-import { type AnyTensor, type Cells, decodeJob, tensorOf } from "./decoding.js";
-import { checkedEncoded } from "./encoded.js";
-import { encodeJob, type Written } from "./encoding.js";
+import { type AnyTensor, type Cells, type DecodeJob, decodeJob } from "./decoding.js";
+import { encodeJob, rowLength, type Written } from "./encoding.js";
 import { inRow, TensorwireError } from "./errors.js";
 import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
 import { checkedItems, sendList, sendParts, type Taker } from "./lists.js";
 import { Slab } from "./slab.js";
-import { hasData, mappedCount } from "./tensors.js";
+import { type CheckedTensor, hasData, mappedCount } from "./tensors.js";
 import type * as api from "./types.js";
 
 export async function encodeRows(
@@ -27,9 +26,36 @@ export async function encodeRows(
   if (items instanceof Slab && items.isEven && job.fitsRow(items.at(0))) {
     await sendParts(call, job, items.parts(), take);
   } else {
-    await eachRow(call, job, items, take);
+    await eachRow(call, job, ...ofOneLength(items, take));
   }
   return values;
+}
+
+/** `packBits` pads and `truncate` cuts, so the server may take rows of several lengths. */
+function ofOneLength<T>(rows: Iterable<Outcome<CheckedTensor>>, take: Taker<T>["take"]) {
+  let odd: { place: number; error: TensorwireError } | undefined;
+  function* measured() {
+    let first: number | undefined;
+    let place = 0;
+    for (const row of rows) {
+      const length = row instanceof TensorwireError ? undefined : rowLength(row);
+      first ??= length;
+      if (length !== undefined && length !== first) {
+        odd ??= {
+          place,
+          error: unlike(`its length is ${length}, but the rows before it have ${first}`),
+        };
+      }
+      place++;
+      yield row;
+    }
+  }
+  const takeEven: Taker<T>["take"] = (row, place) => {
+    // The row's own error comes first.
+    take(row, place);
+    if (place === odd?.place) throw inRow(odd.error, place);
+  };
+  return [measured(), takeEven] as const;
 }
 
 export async function decodeRows(
@@ -38,34 +64,39 @@ export async function decodeRows(
   options: api.DecodeOptions,
 ): Promise<AnyTensor | AnyTensor[]> {
   const job = decodeJob(options);
+  const { type, elementType } = options;
+  const items = checkedItems(job, rows);
   const tensors: AnyTensor[] = [];
   let stack: Stack | undefined;
   const typeOf = (row: Cells) => row.header.type;
   const take = ofOneType(typeOf, (row) => {
     if (row.header.mappedDimensions.length > 0) {
-      tensors.push(tensorOf(row, options));
+      tensors.push(job.tensorOf(row));
     } else {
-      stack ??= new Stack(row.header, Array.isArray(rows) ? rows.length : 1);
+      stack ??= new Stack(row.header, Array.isArray(items) ? items.length : 1);
       stack.push(row.bytes);
     }
   });
-  await eachRow(call, job, checkedItems(job, rows), take);
-  if (stack) return tensorOf(stack.cells(), options);
-  if (tensors.length > 0 || mappedCount(options.type, []) > 0) return tensors;
-  return tensorOf(new Stack(await headerForNoRows(call, job, options), 0).cells(), options);
+  await eachRow(call, job, items, take);
+  if (stack) return job.tensorOf(stack.cells());
+  if (tensors.length > 0 || mappedCount(type, []) > 0) return tensors;
+  return job.tensorOf(
+    new Stack(await headerForNoRows(call, job, { type, elementType }), 0).cells(),
+  );
 }
 
 /** Learns the axes from a tensor with no cells listed, so that only the server reads types. */
 async function headerForNoRows(
   call: Call,
-  job: ReturnType<typeof decodeJob>,
+  job: DecodeJob,
   { type = "", elementType = "float64" }: api.DecodeOptions,
 ): Promise<api.TensorHeader> {
   if (type === "" || type.includes("[]")) {
     const names = { indexedDimensions: [], mappedDimensions: [], labels: [] };
     return { ...names, shape: [], elementType, type, cellType: "double" };
   }
-  return (await run(call, job, checkedEncoded({ cells: [] }, "json"))).header;
+  const data = '{"cells":[]}';
+  return (await run(call, job, { data, format: "json", size: data.length })).header;
 }
 
 async function eachRow<Item extends Sized, T>(
@@ -92,13 +123,15 @@ function ofOneType<T>(typeOf: (row: T) => string, take: (row: T) => void): Taker
   return (row, place) => {
     if (row instanceof TensorwireError) throw inRow(row, place);
     firstType ??= typeOf(row);
-    if (typeOf(row) !== firstType) throw inRow(unlikeFirst(typeOf(row), firstType), place);
+    if (typeOf(row) !== firstType) {
+      throw inRow(unlike(`found ${typeOf(row)}, but row 0 is ${firstType}`), place);
+    }
     take(row);
   };
 }
 
-function unlikeFirst(type: string, firstType: string): TensorwireError {
-  const message = `found ${type}, but row 0 is ${firstType}; tensors that differ go in a batch`;
+function unlike(problem: string): TensorwireError {
+  const message = `${problem}; tensors that differ go in a batch`;
   return new TensorwireError(status.INVALID_ARGUMENT, "TYPE_MISMATCH", message);
 }
 

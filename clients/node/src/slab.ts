@@ -11,9 +11,6 @@ export class Slab implements Items<CheckedTensor> {
   readonly bytes: Uint8Array;
   readonly #stacked: CheckedTensor;
   readonly #rowShape: readonly number[];
-  // Kept, since an array that is transferred during the call forgets them.
-  readonly #offset: number;
-  readonly #rowBytes: number;
 
   /** A row is each step along axis 0. */
   constructor(stacked: CheckedTensor) {
@@ -30,8 +27,6 @@ export class Slab implements Items<CheckedTensor> {
     this.bytes = bytes;
     this.#stacked = stacked;
     this.#rowShape = shape;
-    this.#offset = bytes.byteOffset;
-    this.#rowBytes = bytes.length / count;
   }
 
   at(row: number): CheckedTensor {
@@ -65,11 +60,11 @@ export class Slab implements Items<CheckedTensor> {
 
   #cut(start: number, end: number, shape: readonly number[]): CheckedTensor {
     const { bytes, labels, type, elementType, indexedDimensions, mappedDimensions } = this.#stacked;
-    const [rowBytes, rowLabels] = [this.#rowBytes, labels.length / this.length];
+    const [rowBytes, rowLabels] = [bytes.length / this.length, labels.length / this.length];
     const own = labels.slice(start * rowLabels, end * rowLabels);
     return tensorOf(
       { shape, elementType, indexedDimensions, mappedDimensions, labels: own },
-      new Uint8Array(bytes.buffer, this.#offset + start * rowBytes, (end - start) * rowBytes),
+      bytes.subarray(start * rowBytes, end * rowBytes),
       type,
     );
   }

@@ -16,7 +16,10 @@ export interface Input {
 }
 
 export function inputOf(source: Source): Input {
-  if (Array.isArray(source)) return inputOf(() => source);
+  if (Array.isArray(source)) {
+    const chunks = [...source];
+    return inputOf(() => chunks);
+  }
   if (typeof source !== "function") return new KeptInput(source);
   return {
     whole: true,

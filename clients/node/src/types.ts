@@ -59,7 +59,7 @@ export interface TensorJson {
 }
 
 /** All that `decode` takes: bytes, text, or parsed JSON as a hit has it. */
-export type Decodable = Uint8Array | string | number | object;
+export type Decodable = Uint8Array | string | number | object | null;
 
 /** A Buffer for the binary format, an object for "object", and a string for the others. */
 export type Encoded<F extends OutputFormat> = F extends "binary"
@@ -211,7 +211,7 @@ export interface EncodeOptions<F extends OutputFormat = Format> extends Conversi
 export interface InspectOptions extends CallOptions {
   /** Checked, and needed for text that has no type. In `decode` it sets the order of the axes. */
   type?: string;
-  /** The format of the input. Default: "binary" for bytes, and "json" for parsed JSON. */
+  /** The format of the input. Default: "binary" for bytes, and otherwise that of a hit's field. */
   format?: Format;
 }
 

@@ -25,6 +25,6 @@ fn tensorwire_embedded(module: &Bound<'_, PyModule>) -> PyResult<()> {
 fn fill_statics() -> refusal::Result<()> {
     let source = Source::Array(Array::new(ElementType::Bool).with_shape(vec![1]));
     let plan = Plan::new(source, Target::Encoded(Format::Binary));
-    Transcoder::try_new(plan, memory::held_limits())?.finish(&mut &[1][..], &mut Output::default())?;
-    Ok(())
+    let mut transcoder = Transcoder::try_new(plan, memory::held_limits())?;
+    Ok(transcoder.finish(&mut &[1][..], &mut Output::default()).map(drop)?)
 }

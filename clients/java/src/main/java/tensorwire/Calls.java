@@ -19,23 +19,45 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** The calls of one operation: they are retried, and share one deadline. */
-final class Calls {
+/**
+ * The calls of one operation: they are retried, and share one deadline. It holds the connection
+ * open until it is closed.
+ */
+final class Calls implements AutoCloseable {
   private interface Attempt<T, E extends Exception> {
     T run() throws E;
   }
 
+  private final Connection connection;
   private final ManagedChannel channel;
   private final RetryPolicy retry;
-  private final CallOptions options;
+  private final Deadline deadline;
+  private final Deadline inherited = Context.current().getDeadline();
+  private long excusedNanos;
 
   /** The deadline is null if there is none. That of the thread's context holds too. */
-  Calls(ManagedChannel channel, RetryPolicy retry, Deadline deadline) {
-    this.channel = channel;
+  Calls(Connection connection, RetryPolicy retry, Deadline deadline) {
+    this.connection = connection;
+    this.channel = connection.channel;
     this.retry = retry;
-    Deadline inherited = Context.current().getDeadline();
-    boolean sooner = inherited != null && (deadline == null || inherited.isBefore(deadline));
-    this.options = CallOptions.DEFAULT.withDeadline(sooner ? inherited : deadline);
+    this.deadline = deadline;
+    connection.enter();
+  }
+
+  @Override
+  public void close() {
+    connection.leave();
+  }
+
+  /** Time in the caller's own code, which the client's timeout does not count. */
+  void excuse(long nanos) {
+    excusedNanos += nanos;
+  }
+
+  private CallOptions options() {
+    Deadline own = deadline == null ? null : deadline.offset(excusedNanos, TimeUnit.NANOSECONDS);
+    boolean sooner = inherited != null && (own == null || inherited.isBefore(own));
+    return CallOptions.DEFAULT.withDeadline(sooner ? inherited : own);
   }
 
   <Q, R> R unary(MethodDescriptor<Q, R> method, Q request) {
@@ -45,7 +67,7 @@ final class Calls {
 
   /** Sends a unary call, and leaves its retries and the reading of its reply to the awaiting. */
   <Q, R, T> Pending<T> start(MethodDescriptor<Q, R> method, Q request, Function<R, T> read) {
-    Future<R> first = ClientCalls.futureUnaryCall(channel.newCall(method, options), request);
+    Future<R> first = ClientCalls.futureUnaryCall(channel.newCall(method, options()), request);
     return new Pending<>() {
       @Override
       public T await() {
@@ -68,7 +90,7 @@ final class Calls {
       throws IOException {
     Attempt<Void, IOException> attempt =
         () -> {
-          new Exchange<>(channel.newCall(method, options)).run(requests.get(), responses);
+          new Exchange<>(channel.newCall(method, options())).run(requests.get(), responses);
           return null;
         };
     retrying(attempt, attempt, rewind);
@@ -76,7 +98,7 @@ final class Calls {
 
   private <Q, R> R once(MethodDescriptor<Q, R> method, Q request) {
     try {
-      return ClientCalls.blockingUnaryCall(channel, method, options, request);
+      return ClientCalls.blockingUnaryCall(channel, method, options(), request);
     } catch (StatusRuntimeException e) {
       throw TensorwireException.of(e.getStatus(), e.getTrailers());
     }
@@ -95,13 +117,14 @@ final class Calls {
 
   private <T, E extends Exception> T retrying(
       Attempt<T, E> first, Attempt<T, E> later, BooleanSupplier rewind) throws E {
-    var retries = new Retries(retry, options.getDeadline(), Deadline.getSystemTicker());
+    var retries = new Retries(retry, options().getDeadline(), Deadline.getSystemTicker());
     for (Attempt<T, E> attempt = first; ; attempt = later) {
       try {
         return attempt.run();
-      } catch (TensorwireException e) {
+      } catch (TensorwireException failure) {
+        TensorwireException e = failure.from(connection.address);
         OptionalLong pause = retries.after(e);
-        if (pause.isEmpty() || channel.isShutdown() || !rewind.getAsBoolean()) {
+        if (pause.isEmpty() || !rewind.getAsBoolean()) {
           throw e;
         }
         // gRPC's own pauses of 1 to 120 s would outlast the retries when a server restarts.

@@ -28,13 +28,18 @@ record Dispatcher<I, V>(Carrier<I, V> carrier) {
     var planner = new Planner<>(carrier, items, asRows);
     Deque<Sent<I, V>> inFlight = new ArrayDeque<>();
     try {
-      for (int next = 0; next < items.size() || !inFlight.isEmpty(); ) {
+      for (int next = 0, answered = 0; next < items.size() || !inFlight.isEmpty(); ) {
         if (next < items.size() && inFlight.size() < Sizes.MESSAGES_IN_FLIGHT) {
           Part part = planner.partAt(next);
           inFlight.add(send(part.way(), items.subList(part.start(), part.end())));
           next = part.end();
         } else {
+          answered += inFlight.element().items().size();
           finish(inFlight.remove(), results);
+          if (items instanceof Items<?, ?> computed) {
+            // The planner looks one item back.
+            computed.forgetBefore(answered - 1);
+          }
         }
       }
     } finally {

@@ -81,6 +81,18 @@ abstract class Elements {
     return UnsafeByteOperations.unsafeWrap(bytes);
   }
 
+  /** The same bytes, in memory that no caller can write to. */
+  Elements copy() {
+    if (size <= Sizes.CHUNK) {
+      return of(all());
+    }
+    List<Elements> chunks = new ArrayList<>();
+    for (long offset = 0; offset < size; offset += Sizes.CHUNK) {
+      chunks.add(of(chunkAt(offset)));
+    }
+    return joined(chunks);
+  }
+
   /** A part, with no copy. */
   Elements range(long start, long size) {
     return new Range(this, start, size);

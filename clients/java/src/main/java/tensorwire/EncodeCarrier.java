@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.protobuf.UnsafeByteOperations;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
+import java.util.OptionalLong;
 import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.EncodeBatchRequest;
 import tensorwire.v1.EncodeBatchResponse;
@@ -68,6 +69,18 @@ final class EncodeCarrier implements Carrier<Tensor, Encoded> {
     // Blocks are numbered in all rows of a message, or in none.
     return a.hasElementsOf(b, 1)
         && (b.axis(0) == 0 || a.labels().isEmpty() == b.labels().isEmpty());
+  }
+
+  /** The elements of a dense row, or those along the last axis of a mixed one that has any. */
+  OptionalLong length(Tensor row) {
+    Layout layout = row.layout();
+    if (mapped(layout) == 0) {
+      return OptionalLong.of(row.elements.size() / layout.elementType().bytes());
+    }
+    boolean mixed = indexedInType || !layout.indexedDimensions().isEmpty();
+    return mixed && layout.rank() > 1 && row.elements.size() > 0
+        ? OptionalLong.of(layout.axis(layout.rank() - 1))
+        : OptionalLong.empty();
   }
 
   private long mapped(Layout layout) {

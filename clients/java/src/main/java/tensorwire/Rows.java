@@ -3,23 +3,50 @@ package tensorwire;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 
 /** What sets rows apart from a batch: they are of one type, and the first bad one ends the call. */
 final class Rows {
   private Rows() {}
 
-  static List<Encoded> encode(List<Result<Tensor>> rows, Carrier<Tensor, Encoded> carrier) {
-    return run(rows, carrier, (first, row) -> first.type().equals(row.type()), Encoded::type);
+  static List<Encoded> encode(List<Result<Tensor>> rows, EncodeCarrier carrier) {
+    var lengths = new OneLength();
+    return run(
+        rows,
+        carrier,
+        (first, row) -> first.type().equals(row.type()),
+        Encoded::type,
+        number -> lengths.check(carrier.length(rows.get(number).get()), number));
   }
 
   static DecodedRows decode(List<Result<Encoded>> rows, Carrier<Encoded, Decoded> carrier) {
-    return new DecodedRows(run(rows, carrier, Rows::agree, Rows::describe));
+    return new DecodedRows(run(rows, carrier, Rows::agree, Rows::describe, number -> {}));
+  }
+
+  /** Packing pads and truncation cuts, so the server may take rows of several lengths. */
+  private static final class OneLength {
+    private OptionalLong first = OptionalLong.empty();
+
+    void check(OptionalLong length, int row) {
+      if (first.isEmpty()) {
+        first = length;
+      } else if (length.isPresent() && !length.equals(first)) {
+        String problem = "its length is %d, but the rows before it have %d";
+        throw unlike(problem.formatted(length.getAsLong(), first.getAsLong()), row);
+      }
+    }
+  }
+
+  private static TensorwireException unlike(String problem, int row) {
+    String message = problem + "; a batch takes tensors of several types";
+    return TensorwireException.invalid("TYPE_MISMATCH", message, null).inRow(row);
   }
 
   /** Views of a matrix along axis 0. */
-  static List<Tensor> of(Tensor matrix) {
+  static List<Result<Tensor>> of(Tensor matrix) {
     long[] shape = matrix.shape();
     if (shape.length == 0 || !matrix.labels().isEmpty()) {
       throw new IllegalArgumentException(
@@ -33,9 +60,9 @@ final class Rows {
           null);
     }
     long size = layout.bytes();
-    List<Tensor> rows = new ArrayList<>(Math.toIntExact(shape[0]));
+    List<Result<Tensor>> rows = new ArrayList<>(Math.toIntExact(shape[0]));
     for (long row = 0; row < shape[0]; row++) {
-      rows.add(new Tensor(layout, matrix.elements.range(row * size, size)));
+      rows.add(Result.of(new Tensor(layout, matrix.elements.range(row * size, size))));
     }
     return rows;
   }
@@ -44,7 +71,8 @@ final class Rows {
       List<Result<I>> rows,
       Carrier<I, V> carrier,
       BiPredicate<V, V> agree,
-      Function<V, String> describe) {
+      Function<V, String> describe,
+      IntConsumer checkRow) {
     List<V> values = new ArrayList<>(rows.size());
     new Dispatcher<>(carrier)
         .run(
@@ -54,12 +82,12 @@ final class Rows {
               if (result.error().isPresent()) {
                 throw result.error().get().inRow(values.size());
               } else if (!values.isEmpty() && !agree.test(values.get(0), result.get())) {
-                String message =
-                    "it is %s, but row 0 is %s; a batch takes tensors of several types"
-                        .formatted(describe.apply(result.get()), describe.apply(values.get(0)));
-                throw TensorwireException.invalid("TYPE_MISMATCH", message, null)
-                    .inRow(values.size());
+                String problem = "it is %s, but row 0 is %s";
+                throw unlike(
+                    problem.formatted(describe.apply(result.get()), describe.apply(values.get(0))),
+                    values.size());
               }
+              checkRow.accept(values.size());
               values.add(result.get());
             });
     return Collections.unmodifiableList(values);

@@ -8,6 +8,7 @@ import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 
@@ -138,6 +139,16 @@ public final class Tensor {
             (bytes, index, count) -> bytes.put(bytes.position(), view, index, count));
       }
     };
+  }
+
+  /**
+   * Takes base64 of little-endian elements, as embedding APIs give it.
+   *
+   * @throws IllegalArgumentException if the text is not base64, or not of whole elements
+   */
+  public static Tensor fromBase64(String text, ElementType type, long... shape) {
+    byte[] bytes = Base64.getDecoder().decode(text);
+    return of(ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN), type, shape);
   }
 
   /** Takes rows, such as a float[][] or a float[][][], as one array. See {@link #of(List)}. */
@@ -281,6 +292,10 @@ public final class Tensor {
   /** Returns elements of any type, up to 2 GiB of them, in a read-only, little-endian buffer. */
   public ByteBuffer toByteBuffer() {
     return elements.all().asReadOnlyByteBuffer().slice().order(ByteOrder.LITTLE_ENDIAN);
+  }
+
+  Tensor copy() {
+    return new Tensor(layout, elements.copy());
   }
 
   long inputBytes() {

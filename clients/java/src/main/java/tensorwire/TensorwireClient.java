@@ -4,7 +4,6 @@ import io.grpc.ChannelCredentials;
 import io.grpc.Deadline;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
-import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.TlsChannelCredentials;
 import java.io.IOException;
@@ -25,12 +24,12 @@ import java.util.function.Function;
  * to 2 GiB.
  */
 public final class TensorwireClient implements AutoCloseable {
-  private final ManagedChannel channel;
+  private final Connection connection;
   private final RetryPolicy retry;
   private final Duration timeout;
 
-  private TensorwireClient(ManagedChannel channel, RetryPolicy retry, Duration timeout) {
-    this.channel = channel;
+  private TensorwireClient(Connection connection, RetryPolicy retry, Duration timeout) {
+    this.connection = connection;
     this.retry = retry;
     this.timeout = timeout;
   }
@@ -42,17 +41,21 @@ public final class TensorwireClient implements AutoCloseable {
 
   /** Returns a client with another timeout. The two share a connection, which either closes. */
   public TensorwireClient withTimeout(Duration timeout) {
-    return new TensorwireClient(channel, retry, Objects.requireNonNull(timeout));
+    return new TensorwireClient(connection, retry, Objects.requireNonNull(timeout));
   }
 
   /** Turns an array into a Vespa tensor. */
   public Encoded encode(Tensor tensor, EncodeOptions options) {
-    return new InMemory(begin()).encode(tensor, options);
+    try (Calls calls = begin()) {
+      return new InMemory(calls).encode(tensor, options);
+    }
   }
 
   /** Turns a Vespa tensor into an array. */
   public Decoded decode(Encoded encoded, DecodeOptions options) {
-    return new InMemory(begin()).decode(encoded, options);
+    try (Calls calls = begin()) {
+      return new InMemory(calls).decode(Encoded.readable(encoded), options);
+    }
   }
 
   /**
@@ -61,11 +64,14 @@ public final class TensorwireClient implements AutoCloseable {
    * @throws TensorwireException with the first bad row's number
    */
   public List<Encoded> encodeRows(Tensor matrix, EncodeOptions options) {
-    return encodeRows(Rows.of(matrix), options);
+    try (Calls calls = begin()) {
+      return Rows.encode(Rows.of(matrix), new EncodeCarrier(calls, options));
+    }
   }
 
   /**
-   * Encodes any number of tensors that come out as one type. Mapped ones may differ in length.
+   * Encodes any number of tensors that come out as one type, and have one length. Mapped ones may
+   * differ in their number of blocks.
    *
    * @throws TensorwireException with the first bad row's number
    */
@@ -73,10 +79,15 @@ public final class TensorwireClient implements AutoCloseable {
     return encodeRows(rows, row -> row, options);
   }
 
-  /** Makes a tensor of each row first. An exception from that is the row's error. */
+  /**
+   * Makes a tensor of each row first. That may reuse an array, and what it throws is the row's
+   * error.
+   */
   public <T> List<Encoded> encodeRows(
       List<T> rows, Function<? super T, Tensor> toTensor, EncodeOptions options) {
-    return Rows.encode(Items.of(rows, toTensor), new EncodeCarrier(begin(), options));
+    try (Calls calls = begin()) {
+      return Rows.encode(Items.tensors(calls, rows, toTensor), new EncodeCarrier(calls, options));
+    }
   }
 
   /**
@@ -91,7 +102,9 @@ public final class TensorwireClient implements AutoCloseable {
   /** Makes an encoded tensor of each row first. An exception from that is the row's error. */
   public <T> DecodedRows decodeRows(
       List<T> rows, Function<? super T, Encoded> toEncoded, DecodeOptions options) {
-    return Rows.decode(Items.of(rows, toEncoded), new DecodeCarrier(begin(), options));
+    try (Calls calls = begin()) {
+      return Rows.decode(Items.encoded(calls, rows, toEncoded), new DecodeCarrier(calls, options));
+    }
   }
 
   /**
@@ -106,8 +119,10 @@ public final class TensorwireClient implements AutoCloseable {
   /** Makes a tensor of each item first. An item for which that throws fails alone. */
   public <T> List<Result<Encoded>> encodeBatch(
       List<T> items, Function<? super T, Tensor> toTensor, EncodeOptions options) {
-    return new Dispatcher<>(new EncodeCarrier(begin(), options))
-        .all(Items.of(items, toTensor), Planner.AsRows.RUNS);
+    try (Calls calls = begin()) {
+      return new Dispatcher<>(new EncodeCarrier(calls, options))
+          .all(Items.tensors(calls, items, toTensor), Planner.AsRows.RUNS);
+    }
   }
 
   /** Is to {@link #decode} what {@link #encodeBatch} is to {@link #encode}. */
@@ -118,18 +133,24 @@ public final class TensorwireClient implements AutoCloseable {
   /** Makes an encoded tensor of each item first. An item for which that throws fails alone. */
   public <T> List<Result<Decoded>> decodeBatch(
       List<T> items, Function<? super T, Encoded> toEncoded, DecodeOptions options) {
-    return new Dispatcher<>(new DecodeCarrier(begin(), options))
-        .all(Items.of(items, toEncoded), Planner.AsRows.RUNS);
+    try (Calls calls = begin()) {
+      return new Dispatcher<>(new DecodeCarrier(calls, options))
+          .all(Items.encoded(calls, items, toEncoded), Planner.AsRows.RUNS);
+    }
   }
 
   /** Changes a tensor's format or cell type. */
   public Encoded convert(Encoded encoded, ConvertOptions options) {
-    return new InMemory(begin()).convert(encoded, options);
+    try (Calls calls = begin()) {
+      return new InMemory(calls).convert(Encoded.readable(encoded), options);
+    }
   }
 
   /** Validates and describes a tensor. */
   public Summary inspect(Encoded encoded) {
-    return new InMemory(begin()).inspect(encoded);
+    try (Calls calls = begin()) {
+      return new InMemory(calls).inspect(Encoded.readable(encoded));
+    }
   }
 
   /**
@@ -144,7 +165,9 @@ public final class TensorwireClient implements AutoCloseable {
    */
   public String encodeStream(Input input, Layout layout, OutputStream output, EncodeOptions options)
       throws IOException {
-    return new Streams(begin()).encode(input, layout, new Output.Stream(output), options);
+    try (Calls calls = begin()) {
+      return new Streams(calls).encode(input, layout, new Output.Stream(output), options);
+    }
   }
 
   /**
@@ -156,8 +179,11 @@ public final class TensorwireClient implements AutoCloseable {
   public Description decodeStream(
       Input input, Format format, String type, OutputStream output, DecodeOptions options)
       throws IOException {
-    return new Streams(begin())
-        .decode(input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+    try (Calls calls = begin()) {
+      return new Streams(calls)
+          .decode(
+              input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+    }
   }
 
   /**
@@ -169,9 +195,11 @@ public final class TensorwireClient implements AutoCloseable {
   public String convertStream(
       Input input, Format format, String type, OutputStream output, ConvertOptions options)
       throws IOException {
-    return new Streams(begin())
-        .convert(
-            input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+    try (Calls calls = begin()) {
+      return new Streams(calls)
+          .convert(
+              input, format, Unicode.check("the type", type), new Output.Stream(output), options);
+    }
   }
 
   /**
@@ -180,13 +208,18 @@ public final class TensorwireClient implements AutoCloseable {
    * @param type as in {@link Encoded#withType}, or "" for whatever is encoded
    */
   public Summary inspectStream(Input input, Format format, String type) throws IOException {
-    return new Streams(begin()).inspect(input, format, Unicode.check("the type", type));
+    try (Calls calls = begin()) {
+      return new Streams(calls).inspect(input, format, Unicode.check("the type", type));
+    }
   }
 
-  /** Ends the connection, and cancels the calls that are still open. */
+  /**
+   * Refuses new calls, and ends the connection once those already made have ended. It does not wait
+   * for them.
+   */
   @Override
   public void close() {
-    channel.shutdownNow();
+    connection.close();
   }
 
   private Calls begin() {
@@ -194,7 +227,7 @@ public final class TensorwireClient implements AutoCloseable {
         timeout == null
             ? null
             : Deadline.after(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
-    return new Calls(channel, retry, deadline);
+    return new Calls(connection, retry, deadline);
   }
 
   /** By default a client uses TLS with the JVM's roots, the default retries, and no timeout. */
@@ -241,7 +274,7 @@ public final class TensorwireClient implements AutoCloseable {
     public TensorwireClient build() {
       ManagedChannelBuilder<?> channel = Grpc.newChannelBuilder(target, credentials);
       configure.accept(channel);
-      return new TensorwireClient(channel.build(), retry, timeout);
+      return new TensorwireClient(new Connection(channel.build(), target), retry, timeout);
     }
   }
 }

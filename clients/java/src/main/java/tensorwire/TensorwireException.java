@@ -91,6 +91,17 @@ public final class TensorwireException extends RuntimeException {
         .setMessage(Objects.requireNonNullElse(status.getDescription(), "no details"));
   }
 
+  /** With the server's address, if nothing shows that the server has answered. */
+  TensorwireException from(String address) {
+    boolean silent = code() == Status.Code.UNAVAILABLE || code() == Status.Code.DEADLINE_EXCEEDED;
+    if (!silent || !reason().isEmpty()) {
+      return this;
+    }
+    String message = "no answer from " + address + ": " + error.getMessage();
+    return new TensorwireException(
+        error.toBuilder().setMessage(message).build(), row, retryAfter, getCause());
+  }
+
   TensorwireException inRow(int number) {
     return new TensorwireException(error, number, retryAfter, getCause());
   }

@@ -7,6 +7,7 @@ import static tensorwire.WithServer.ONE;
 
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.GsonBuilder;
+import com.google.gson.JsonParser;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -23,8 +24,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The table of cases that all clients run. */
 @Timeout(60)
 class CasesTest {
-  record Table(List<Call> calls, List<Retry> retries) {}
-
   record Call(
       String name,
       String call,
@@ -47,19 +46,21 @@ class CasesTest {
 
   private static final Duration MILLISECOND = Duration.ofMillis(1);
 
-  private static Table table() throws IOException {
-    return new GsonBuilder()
-        .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
-        .create()
-        .fromJson(Files.readString(Path.of("../cases.json")), Table.class);
+  static <T> List<T> table(String kind, Class<T> type) throws IOException {
+    var all = JsonParser.parseString(Files.readString(Path.of("../cases.json"))).getAsJsonObject();
+    var gson =
+        new GsonBuilder()
+            .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+            .create();
+    return all.getAsJsonArray(kind).asList().stream().map(one -> gson.fromJson(one, type)).toList();
   }
 
   static List<Call> calls() throws IOException {
-    return table().calls();
+    return table("calls", Call.class);
   }
 
   static List<Retry> retries() throws IOException {
-    return table().retries();
+    return table("retries", Retry.class);
   }
 
   @ParameterizedTest

@@ -57,8 +57,8 @@ class RetryTest extends WithServer {
     assertFails(Status.Code.UNAVAILABLE, "", () -> client.encodeBatch(List.of(ONE, ONE), HEX));
     assertCalls("EncodeRows", "EncodeRows", "EncodeRows");
     client.close();
-    assertFails(Status.Code.UNAVAILABLE, "", () -> client.encode(ONE, HEX));
-    assertCalls("Encode");
+    assertFails(Status.Code.CANCELLED, "", () -> client.encode(ONE, HEX));
+    assertCalls();
   }
 
   @Test

@@ -7,6 +7,7 @@ import com.google.rpc.RetryInfo;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -42,6 +43,12 @@ public final class TensorwireException extends RuntimeException {
   }
 
   static TensorwireException of(Status status, Metadata trailers) {
+    // gRPC's word for a connection that is lost just as a call begins.
+    if (status.getCode() == Status.Code.UNKNOWN
+        && status.getCause() instanceof ClosedChannelException lost) {
+      return new TensorwireException(
+          Status.UNAVAILABLE.withDescription(status.getDescription()).withCause(lost));
+    }
     ItemError.Builder error = described(status);
     Duration retryAfter = Duration.ZERO;
     try {

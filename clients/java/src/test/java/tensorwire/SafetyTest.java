@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.AbstractList;
 import java.util.ArrayDeque;
@@ -80,7 +81,12 @@ class SafetyTest extends WithServer {
     if (entry == null) {
       return call;
     }
-    var error = ScriptedServer.error(entry, MILLISECOND);
+    var error =
+        entry.equals("LOST")
+            ? Status.UNKNOWN
+                .withCause(new ClosedChannelException())
+                .asRuntimeException(new Metadata())
+            : ScriptedServer.error(entry, MILLISECOND);
     return new SimpleForwardingClientCall<>(call) {
       @Override
       public void start(Listener<R> listener, Metadata headers) {
@@ -184,6 +190,13 @@ class SafetyTest extends WithServer {
                 .join();
     client.encode(ONE, HEX);
     assertEquals(1, client.withTimeout(timeout).encodeRows(List.of(ONE), slow, HEX).size());
+  }
+
+  @Test
+  void aConnectionThatIsLostAsACallBeginsIsRetried() {
+    script.add("LOST");
+    assertEquals("3F800000", client.encode(ONE, HEX).text());
+    assertCalls("Encode", "Encode");
   }
 
   static List<Case> closing() throws IOException {

@@ -6,6 +6,9 @@
 
 #[cfg(feature = "documents")]
 pub mod application;
+/// For the command and the Python module.
+#[doc(hidden)]
+pub mod cgroups;
 #[cfg(feature = "app")]
 mod cli;
 pub mod codec;

@@ -7,6 +7,7 @@ import com.google.rpc.RetryInfo;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -42,6 +43,12 @@ public final class TensorwireException extends RuntimeException {
   }
 
   static TensorwireException of(Status status, Metadata trailers) {
+    // gRPC's word for a connection that is lost just as a call begins.
+    if (status.getCode() == Status.Code.UNKNOWN
+        && status.getCause() instanceof ClosedChannelException lost) {
+      return new TensorwireException(
+          Status.UNAVAILABLE.withDescription(status.getDescription()).withCause(lost));
+    }
     ItemError.Builder error = described(status);
     Duration retryAfter = Duration.ZERO;
     try {
@@ -89,6 +96,17 @@ public final class TensorwireException extends RuntimeException {
     return ItemError.newBuilder()
         .setCode(status.getCode().value())
         .setMessage(Objects.requireNonNullElse(status.getDescription(), "no details"));
+  }
+
+  /** With the server's address, if nothing shows that the server has answered. */
+  TensorwireException from(String address) {
+    boolean silent = code() == Status.Code.UNAVAILABLE || code() == Status.Code.DEADLINE_EXCEEDED;
+    if (!silent || !reason().isEmpty()) {
+      return this;
+    }
+    String message = "no answer from " + address + ": " + error.getMessage();
+    return new TensorwireException(
+        error.toBuilder().setMessage(message).build(), row, retryAfter, getCause());
   }
 
   TensorwireException inRow(int number) {

@@ -8,13 +8,11 @@ FROM ${BUILDER} AS build
 WORKDIR /build
 COPY . .
 # Naming the target keeps crt-static away from procedural macros, which cannot be static.
-# Parquet and Arrow are left out, since the server has no use for them.
 # cargo goes by file times, so without the touch it could take an older checkout for built.
 RUN --mount=type=cache,id=tensorwire-registry,target=/usr/local/cargo/registry \
     --mount=type=cache,id=tensorwire-target,target=/build/target,sharing=locked \
     touch build.rs src/lib.rs src/main.rs \
     && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --target host-tuple \
-        --no-default-features --features app \
     && install -D "target/$(rustc --print host-tuple)/release/tensorwire" /image/usr/bin/tensorwire
 # For the OTLP exporter: the collector's name, and its certificate.
 RUN install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \

@@ -4,7 +4,7 @@
 
   <groupId>tensorwire</groupId>
   <artifactId>tensorwire-client</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Client for tensorwire, which turns arrays into Vespa tensors and back</description>
 
   <properties>

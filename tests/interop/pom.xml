@@ -4,7 +4,7 @@
 
   <groupId>tensorwire</groupId>
   <artifactId>tensorwire-interop</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Tests the server against Vespa's own Java libraries</description>
 
   <properties>
@@ -19,7 +19,7 @@
     <dependency>
       <groupId>tensorwire</groupId>
       <artifactId>tensorwire-client</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
     <!-- Only the parts of Vespa that its readers load, without their many dependencies. -->
     <dependency>

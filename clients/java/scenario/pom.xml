@@ -5,13 +5,13 @@
 
   <groupId>tensorwire</groupId>
   <artifactId>tensorwire-scenario</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
 
   <dependencies>
     <dependency>
       <groupId>tensorwire</groupId>
       <artifactId>tensorwire-client</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
   </dependencies>
 

@@ -33,7 +33,7 @@ with contextlib.suppress(ImportError):
 
 T = TypeVar("T")
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 # A larger array that is not row-major is read in pieces, and not copied whole.
 _COPIED_BYTES = 4 * 1024 * 1024
 # The machine is asked for its free memory once for so many bytes of results.

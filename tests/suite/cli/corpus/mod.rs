@@ -1,6 +1,7 @@
 //! `feed` and `extract`.
 
 mod bad_input;
+mod exports;
 mod extract;
 mod matrices;
 mod operations;

@@ -24,6 +24,14 @@ impl<'a> Chunk<'a> {
     /// All of a text that is in memory.
     pub fn whole(text: &'a [u8]) -> Result<Self> {
         check_encoding(text)?;
+        // A result as Vespa sends it is one record, which needs no search for its end.
+        if text.starts_with(b"{\"root\"") && memchr(b'\n', text.trim_ascii_end()).is_none() {
+            return Ok(Self {
+                text: text.into(),
+                records: std::iter::once(0..text.len()).collect(),
+                first_line: 1,
+            });
+        }
         let mut splitter = Splitter { has_ended: true, ..Splitter::new(io::empty()) };
         let (records, _) = splitter.scan(text);
         splitter.check_end().map(|()| Self { text: text.into(), records, first_line: 1 })

@@ -14,7 +14,8 @@ use crate::escape::quoted;
 pub enum Entry<'a> {
     Plain(Members<'a>),
     Operation(Members<'a>),
-    Hit(Members<'a>),
+    /// With its fields.
+    Hit(Members<'a>, Members<'a>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +96,7 @@ pub struct Entries<'a> {
 
 enum Part<'a> {
     Document(Json<'a>),
-    Hit(Json<'a>, Members<'a>),
+    Hit(Json<'a>, Members<'a>, Members<'a>),
 }
 
 impl<'a> Entries<'a> {
@@ -116,8 +117,8 @@ impl<'a> Entries<'a> {
                 Some(Part::Document(json)) => {
                     return Some((json.text().as_bytes(), json.members().map(Entry::Operation)));
                 }
-                Some(Part::Hit(json, members)) => {
-                    return Some((json.text().as_bytes(), Ok(Entry::Hit(members))));
+                Some(Part::Hit(json, members, fields)) => {
+                    return Some((json.text().as_bytes(), Ok(Entry::Hit(members, fields))));
                 }
                 None => {}
             }
@@ -132,16 +133,25 @@ impl<'a> Entries<'a> {
     /// `None` for a record that has parts.
     fn open(&mut self, record: &'a [u8], report: &mut Report) -> Result<Option<Entry<'a>>> {
         let json = Json::of_record(record)?;
-        let (members, mut parts) = (json.members()?, Vec::new());
-        if let Some(root) = members.get("root").filter(|_| is_result(&members)) {
-            let members = root.members()?;
-            let degraded = members.get("coverage").and_then(|coverage| coverage.member("degraded"));
+        let (mut parts, mut root) = (Vec::new(), None);
+        // What is wrong in a root counts only if it proves to be a result's.
+        let (all, members) = Json::leading_object(json.text(), |key, value| {
+            let found =
+                (key == "root" && root.is_none()).then(|| root.insert(find_hits(value, 0, &mut parts)));
+            Ok(found.and_then(|found| found.as_ref().ok()).map(|(node, _)| node.text().len()))
+        })?;
+        json.check_is_all(all)?;
+        let root = root.filter(|_| is_result(&members));
+        if root.is_none() {
+            parts.clear();
+        }
+        if let Some(root) = root {
+            let degraded = root?.1.and_then(|coverage| coverage.member("degraded"));
             if degraded.is_some_and(|degraded| !degraded.is_null() && degraded.text() != "false") {
                 report.note(Note::Degraded);
             }
-            find_hits(root, members, 0, &mut parts)?;
         } else if is_hit(&members) {
-            find_hits(json, members, 1, &mut parts)?;
+            find_hits(json.text(), 1, &mut parts)?;
         } else if has_only(&members, &PAGE_KEYS) {
             open_page(&members, report, &mut parts)?;
         } else {
@@ -174,26 +184,36 @@ fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Vec<Par
     Ok(())
 }
 
-/// Groups hold their hits as children, at any depth.
-fn find_hits<'a>(node: Json<'a>, members: Members<'a>, depth: usize, hits: &mut Vec<Part<'a>>) -> Result {
+/// Adds the hits in the node that starts `text`, and gives the node with its coverage. Groups hold their hits as
+/// children, at any depth. Each byte is passed once, however deep it lies.
+fn find_hits<'a>(
+    text: &'a str,
+    depth: usize,
+    hits: &mut Vec<Part<'a>>,
+) -> Result<(Json<'a>, Option<Json<'a>>)> {
+    let mut fields = Members::default();
+    let (node, members) = Json::leading_object(text, |key, value| match key {
+        "children" if depth == MAX_DEPTH => Err(too_deep()),
+        "children" => {
+            Json::leading_list(value, |child| Ok(find_hits(child, depth + 1, hits)?.0.text().len())).map(Some)
+        }
+        "fields" => Json::leading_object(value, |_, _| Ok(None)).map(|(json, members)| {
+            fields = members;
+            Some(json.text().len())
+        }),
+        _ => Ok(None),
+    })?;
     if let Some(errors) = members.get("errors") {
         return Err(reported(errors));
     }
     let is_group = |id: Json| {
         ["\"group:", "\"grouplist:", "\"hitlist:"].iter().any(|start| id.text().starts_with(start))
     };
-    match members.get("children") {
-        Some(_) if depth == MAX_DEPTH => return Err(too_deep()),
-        Some(children) => {
-            for child in children.items()? {
-                let child = child?;
-                find_hits(child, child.members()?, depth + 1, hits)?;
-            }
-        }
-        None if depth == 0 || members.get("id").is_some_and(is_group) => {}
-        None => hits.push(Part::Hit(node, members)),
+    let coverage = members.get("coverage");
+    if depth > 0 && members.get("children").is_none() && !members.get("id").is_some_and(is_group) {
+        hits.push(Part::Hit(node, members, fields));
     }
-    Ok(())
+    Ok((node, coverage))
 }
 
 fn reported(message: Json) -> Error {

@@ -70,7 +70,7 @@ fn datum_of(value: Option<String>) -> Datum {
         None => Datum::Null,
         Some(text) => match text.parse::<i64>() {
             Ok(number) if number.to_string() == text => Datum::Integer(number.into()),
-            _ => Datum::Text(text),
+            _ => Datum::Text(text.into()),
         },
     }
 }

@@ -55,10 +55,10 @@ impl Selection {
             let (text, entry) = entries.next(report)?;
             let row = entry.and_then(|entry| match entry {
                 Entry::Operation(members) => self.of_operation(Operation::try_new(members)?),
-                Entry::Hit(members) => self.of_hit(&members),
+                Entry::Hit(members, fields) => self.of_hit(&members, fields),
                 // A hit may have no summary.
                 Entry::Plain(members) if members.get("relevance").is_some() && members.0.len() <= 3 => {
-                    self.of_hit(&members)
+                    self.of_hit(&members, Members::default())
                 }
                 Entry::Plain(_) => {
                     Err(malformed("this is no document or hit of Vespa's, which have an id and \"fields\""))
@@ -99,8 +99,7 @@ impl Selection {
         Ok(Ok(Row { id, is_hit: false, values }))
     }
 
-    fn of_hit<'a>(&self, hit: &Members<'a>) -> Result<Result<Row<'a>, Note>> {
-        let fields = hit.get("fields").map(Json::members).transpose()?.unwrap_or_default();
+    fn of_hit<'a>(&self, hit: &Members<'a>, fields: Members<'a>) -> Result<Result<Row<'a>, Note>> {
         // The hit's own is no document's id unless the summary has that.
         let id =
             fields.get(id::COLUMN).or(hit.get("id")).ok_or_else(|| bad_id("the hit has no id"))?.string()?;

@@ -8,7 +8,7 @@ use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use super::blocks::Blocks;
 use super::builder::Builder;
 use super::columns::Columns;
-use super::rows::Row;
+use super::rows::{Row, SCORE};
 use super::survey::{SAMPLE, Survey};
 use crate::codec::limits::Meter;
 use crate::documents::error::{Error, Place, Reason, Result, invalid, mismatch};
@@ -111,6 +111,11 @@ impl Extractor {
             extractor.add(row, text.len(), report).map_err(|error| error.at(Place::Row(number)))?;
         }
         last.insert(extractor).finish()
+    }
+
+    /// The name of the column that has the hits' scores, if there is one.
+    pub fn score_column(&self) -> Option<&str> {
+        self.columns.places.get(SCORE).map(|&place| &*self.columns.all[place].name)
     }
 
     /// The rows since the last call, which may be none.

@@ -129,7 +129,7 @@ impl<'m> Writer<'m> {
             Entry::Plain(members) | Entry::Operation(members) => {
                 self.complete(&mut Row::of_members(self.mapping, members), others)
             }
-            Entry::Hit(_) => Err(Reason::Malformed
+            Entry::Hit(..) => Err(Reason::Malformed
                 .says("this is a query's result, which has no operations; tensorwire extract reads it")),
         }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::documents::error::{Result, mismatch};
 use crate::documents::mapping::{Mapping, Own, Route, splits};
-use crate::documents::values::{Json, Kind, Members, Value};
+use crate::documents::values::{Datum, Json, Kind, Members, Value};
 use crate::escape::quoted;
 
 pub struct Slot<'a> {
@@ -40,23 +40,30 @@ impl<'a> Row<'a> {
     /// Adds the members of a map as columns, which take the place of any with their names.
     pub fn spread(&mut self, mapping: &'a Mapping, map: Value<'a>) -> Result {
         let outer = self.0.len();
+        if let (Value::Datum(Datum::Map(entries)), 0) = (map, outer)
+            && entries.iter().all(|(name, _)| matches!(name, Datum::Text(_)))
+        {
+            // A caller's map has no name twice, and this is the way of each of its records.
+            for (name, value) in entries {
+                let name = Value::Datum(name).text().unwrap_or_default();
+                self.push(mapping.routes.of(name), name.into(), Value::Datum(value));
+            }
+            return Ok(());
+        }
         for entry in map.entries()?.with_nulls() {
             let (name, value) = entry?;
             let name = name.into_key("a column's name")?;
             self.push(mapping.routes.of(&name), name, value);
         }
         let mut names: Vec<_> = self.0[outer..].iter().map(|slot| &*slot.name).collect();
-        // Few have to be compared where a caller's keys are numbers, or text that is not plainly different.
-        if outer > 0 || !matches!(map, Value::Datum(_)) {
-            names.sort_unstable();
-            if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
-                return Err(mismatch(format!("the key {} occurs twice", quoted(pair[0]))));
-            }
-            let is_hidden: Vec<_> =
-                self.0[..outer].iter().map(|slot| names.binary_search(&&*slot.name).is_ok()).collect();
-            let mut is_hidden = is_hidden.into_iter();
-            self.0.retain(|_| is_hidden.next() != Some(true));
+        names.sort_unstable();
+        if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(mismatch(format!("the key {} occurs twice", quoted(pair[0]))));
         }
+        let is_hidden: Vec<_> =
+            self.0[..outer].iter().map(|slot| names.binary_search(&&*slot.name).is_ok()).collect();
+        let mut is_hidden = is_hidden.into_iter();
+        self.0.retain(|_| is_hidden.next() != Some(true));
         Ok(())
     }
 

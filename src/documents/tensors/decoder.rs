@@ -13,12 +13,19 @@ pub struct Decoder {
     ty: TensorType,
     transcoder: Transcoder,
     out: Output,
+    /// For a dense type: what Vespa writes before its hex, and a plan for the digits alone.
+    hex: Option<(String, Transcoder)>,
 }
 
 impl Decoder {
     /// The array has its axes and labels in the order in which `ty` names the dimensions.
     pub fn new(ty: TensorType, element_type: Option<ElementType>, room: &Room) -> Self {
-        Self::of_plan(Plan::new(Source::Encoded(Format::Json), Target::array(element_type)), ty, room)
+        let plan = |format| Plan::new(Source::Encoded(format), Target::array(element_type));
+        let hex = ty
+            .is_dense()
+            .then(|| Transcoder::try_new(plan(Format::Hex).with_type(ty.clone()), room.codec_limits()).ok());
+        let hex = hex.flatten().map(|hex| (format!("{{\"type\":\"{}\",\"values\":\"", ty.canonical()), hex));
+        Self { hex, ..Self::of_plan(plan(Format::Json), ty, room) }
     }
 
     /// One that refuses hex, for a cell type that is only assumed.
@@ -33,6 +40,7 @@ impl Decoder {
             ty,
             transcoder: transcoder.expect("a plan with no conversion is sound"),
             out: Output::default(),
+            hex: None,
         }
     }
 
@@ -42,7 +50,9 @@ impl Decoder {
 
     /// The codec would read a null as NaN, which it may not have been.
     pub fn read(&mut self, json: Json, cells: &mut Cells) -> Result {
-        if memchr::memchr(b'u', json.text().as_bytes()).is_some() && json.has_null() {
+        if self.read_hex(json.text(), cells)? {
+            return Ok(());
+        } else if json.has_null() {
             return Err(invalid(
                 "a cell is null, which is how Vespa writes NaN and infinity; ask it for tensors in hex, which keeps them",
             ));
@@ -53,12 +63,28 @@ impl Decoder {
         let read = self.run(json.text().as_bytes(), cells);
         self.swap(cells);
         read?;
-        let description = self.transcoder.description().expect("a whole tensor has a description");
-        cells.layout = description.element_type.layout();
-        cells.blocks = description.blocks.filter(|_| !self.ty.is_dense());
-        cells.shape.extend(description.ty.indexed().filter_map(Dimension::fixed_size));
-        cells.is_fixed = self.ty.block_len().is_some();
+        describe(&self.ty, &self.transcoder, cells);
         Ok(())
+    }
+
+    /// Takes hex exactly as Vespa writes it, in less time. All else is for the reader of JSON to explain.
+    fn read_hex(&mut self, text: &str, cells: &mut Cells) -> Result<bool> {
+        let Some((start, transcoder)) = &mut self.hex else { return Ok(false) };
+        let digits = text.strip_prefix(&**start).and_then(|rest| rest.strip_suffix("\"}"));
+        let Some(digits) =
+            digits.filter(|digits| digits.len() as u64 / 2 == block_bytes(&self.ty) && digits.len() % 2 == 0)
+        else {
+            return Ok(false);
+        };
+        cells.clear();
+        cells.reserve(digits.len())?;
+        std::mem::swap(&mut self.out.bytes, &mut cells.data);
+        let is_read = transcoder.run(digits.as_bytes(), &mut self.out).is_ok();
+        std::mem::swap(&mut self.out.bytes, &mut cells.data);
+        if is_read {
+            describe(&self.ty, transcoder, cells);
+        }
+        Ok(is_read)
     }
 
     fn swap(&mut self, cells: &mut Cells) {
@@ -83,6 +109,14 @@ impl Decoder {
             }
         }
     }
+}
+
+fn describe(ty: &TensorType, transcoder: &Transcoder, cells: &mut Cells) {
+    let description = transcoder.description().expect("a whole tensor has a description");
+    cells.layout = description.element_type.layout();
+    cells.blocks = description.blocks.filter(|_| !ty.is_dense());
+    cells.shape.extend(description.ty.indexed().filter_map(Dimension::fixed_size));
+    cells.is_fixed = ty.block_len().is_some();
 }
 
 /// At most `u64::MAX`, which also stands for a size that is open.

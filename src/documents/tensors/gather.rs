@@ -22,6 +22,8 @@ pub struct Levels {
     pub(crate) bytes: Option<ElementType>,
     /// Whether text may stand for binary data.
     pub(crate) reads_base64: bool,
+    /// Whether a struct of numbers is a vector, as the row of a table is.
+    pub(crate) takes_structs: bool,
     /// The type, for messages.
     holder: String,
 }
@@ -35,6 +37,7 @@ impl Levels {
             indexed: Some(ty.indexed_count()),
             bytes: (ty.cell_type() == CellType::Int8).then_some(ElementType::Int8),
             reads_base64: false,
+            takes_structs: false,
             holder: ty.to_string(),
         }
     }
@@ -47,6 +50,7 @@ impl Levels {
             dimensions: [mapped, indexed].concat(),
             bytes: None,
             reads_base64: false,
+            takes_structs: false,
             holder: "the tensor".to_owned(),
         }
     }
@@ -188,7 +192,15 @@ impl Walk<'_> {
             self.cells.push(layout, bytes)?;
             return rows.into_iter().try_for_each(|row| self.label(keys.at(row).kind()?));
         }
-        map.entries()?.try_for_each(|entry| entry.and_then(|(label, inner)| self.labelled(label, inner)))
+        // Hugging Face gives each dict all the keys of its column, with nulls for those that it lacks.
+        let is_padded = !matches!(map, Value::Cell(_));
+        for entry in map.entries()? {
+            let (label, inner) = entry?;
+            if !(is_padded && inner.is_null()) {
+                self.labelled(label, inner)?;
+            }
+        }
+        Ok(())
     }
 
     fn is_sparse_vector(&self) -> bool {
@@ -267,7 +279,7 @@ impl Walk<'_> {
         let is_list = || matches!(value.kind(), Ok(Kind::List));
         match self.levels.indexed {
             Some(0) if self.levels.mapped > 0 || !is_list() => value.push_cell(self.cells),
-            None if !is_list() && as_spark_vector(value).is_none() => value.push_cell(self.cells),
+            None if !is_list() && !value.is_map() => value.push_cell(self.cells),
             _ => self.axis(value, 0),
         }
     }
@@ -289,6 +301,13 @@ impl Walk<'_> {
                 Some([size, indices]) => Some(self.scattered(size, indices, values)?),
                 None => return self.axis(values, depth),
             },
+            Kind::Map if self.is_row_of_table(value) => {
+                let mut members = value.entries()?.with_nulls();
+                Some(
+                    members
+                        .try_fold(0, |count, member| member?.1.push_cell(self.cells).map(|()| count + 1))?,
+                )
+            }
             Kind::Null => return Err(null_cell()),
             other => return Err(self.misfit(&other.brief(), "a list")),
         };
@@ -311,6 +330,11 @@ impl Walk<'_> {
                 self.levels.holder
             ))),
         }
+    }
+
+    fn is_row_of_table(&self, value: Value) -> bool {
+        self.levels.takes_structs
+            && matches!(value, Value::Cell(cell) if matches!(cell.column.data, Data::Struct(_)))
     }
 
     /// Appends the elements that binary data or base64 holds, and counts them.

@@ -37,7 +37,8 @@ pub struct Runs {
 
 impl Runs {
     /// A run ends with the row that takes it past `run_bytes`.
-    pub fn new(field: &Field, array: &ArrayRef, levels: Levels, run_bytes: usize) -> Self {
+    pub fn new(field: &Field, array: &ArrayRef, mut levels: Levels, run_bytes: usize) -> Self {
+        levels.takes_structs = true;
         Self {
             column: column_of(field, array),
             levels,

@@ -1,5 +1,7 @@
 //! A value that a caller has built, such as one of Python's.
 
+use compact_str::CompactString;
+
 use super::grid::Grid;
 use super::kind::Kind;
 use super::time::Time;
@@ -20,7 +22,7 @@ pub enum Datum {
     /// A number in digits, as JSON would have it.
     Decimal(String),
     /// Text.
-    Text(String),
+    Text(CompactString),
     /// Binary data.
     Bytes(Vec<u8>),
     /// A UUID.
@@ -77,7 +79,7 @@ impl Datum {
             Self::Integer(number) => Kind::Integer(*number),
             Self::Float(number) => Kind::Float(*number),
             Self::Decimal(digits) => Kind::Decimal(digits.into()),
-            Self::Text(text) => Kind::Text(text.into()),
+            Self::Text(text) => Kind::Text(text.as_str().into()),
             Self::Bytes(bytes) => Kind::Bytes(bytes),
             Self::Uuid(bytes) => Kind::Uuid(bytes),
             Self::Time(time) => Kind::Time(*time),
@@ -95,7 +97,8 @@ impl Datum {
     pub fn size(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Decimal(text) | Self::Text(text) => text.len(),
+                Self::Decimal(text) => text.len(),
+                Self::Text(text) => text.len(),
                 Self::Bytes(bytes) => bytes.len(),
                 Self::List(items) => items.iter().map(Self::size).sum(),
                 Self::Map(entries) => entries.iter().map(|(key, value)| key.size() + value.size()).sum(),

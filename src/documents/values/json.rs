@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::cells::{Cells, null_cell};
 use super::kind::Kind;
+use super::text::needs_escapes;
 use crate::codec::leading_number;
 use crate::documents::error::{Error, Result, invalid, malformed};
 use crate::documents::limits::{MAX_DEPTH, too_deep};
@@ -51,7 +52,7 @@ impl<'a> Members<'a> {
 impl<'a> Json<'a> {
     /// What a splitter takes for one record.
     pub fn of_record(bytes: &'a [u8]) -> Result<Self> {
-        let text = str::from_utf8(bytes.trim_ascii()).map_err(|error| {
+        let text = simdutf8::compat::from_utf8(bytes.trim_ascii()).map_err(|error| {
             malformed(format!(
                 "byte {} of the record is not UTF-8; save the file as UTF-8",
                 error.valid_up_to()
@@ -97,8 +98,7 @@ impl<'a> Json<'a> {
     pub fn string(self) -> Result<Cow<'a, str>> {
         let inside = self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
         let inside = inside.ok_or_else(|| unexpected("a string in double quotes", self.0))?;
-        if inside.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'\\') | (byte == b'"'))
-        {
+        if needs_escapes(inside) {
             serde_json::from_str(self.0).map(Cow::Owned).map_err(|error| not_json(&error, self.0))
         } else {
             Ok(inside.into())
@@ -132,6 +132,39 @@ impl<'a> Json<'a> {
             members.push(entry?);
         }
         Members(members).checked()
+    }
+
+    /// The object that starts `text`, and its members. `read` is given each key and the text from its
+    /// value on. It may read the value itself and give its length, which spares a search for its end.
+    pub fn leading_object(
+        text: &'a str,
+        mut read: impl FnMut(&str, &'a str) -> Result<Option<usize>>,
+    ) -> Result<(Self, Members<'a>)> {
+        let (Entries(mut parts), mut members) = (Self(text).entries()?, Vec::with_capacity(8));
+        while parts.advance_within()? {
+            let key = parts.take_key()?;
+            let value =
+                read(&key, parts.rest)?.map(|len| parts.skip(len)).map_or_else(|| parts.take(), Ok)?;
+            members.push((key, value));
+        }
+        Ok((Self(&text[..text.len() - parts.rest.len()]), Members(members).checked()?))
+    }
+
+    /// As [`leading_object`](Self::leading_object), for a list whose items `read` takes. Gives its length.
+    pub fn leading_list(text: &'a str, mut read: impl FnMut(&'a str) -> Result<usize>) -> Result<usize> {
+        let Items(mut parts) = Self(text).items()?;
+        while parts.advance_within()? {
+            parts.skip(read(parts.rest)?);
+        }
+        Ok(text.len() - parts.rest.len())
+    }
+
+    /// Refuses any text after a `part` that starts this.
+    pub fn check_is_all(self, part: Self) -> Result {
+        match &self.0[part.0.len()..] {
+            "" => Ok(()),
+            more => Err(unexpected("the end of the value", more)),
+        }
     }
 
     /// The members of an object, in which a key may occur twice.
@@ -248,9 +281,18 @@ impl<'a> Parts<'a> {
         Self { rest: json.inside(), close, has_begun: false, has_ended: false }
     }
 
-    /// Moves to the start of the next part. False at the end.
+    /// Moves to the start of the next part. False at the end, after which nothing may follow.
     #[inline]
     fn advance(&mut self) -> Result<bool> {
+        match self.advance_within()? {
+            false if !self.rest.is_empty() => Err(unexpected("the end of the value", self.rest)),
+            has_more => Ok(has_more),
+        }
+    }
+
+    /// As [`advance`](Self::advance), in a longer text. At the end it moves past the bracket.
+    #[inline]
+    fn advance_within(&mut self) -> Result<bool> {
         if !std::mem::replace(&mut self.has_begun, true) {
             if !self.rest.starts_with(self.close) {
                 return Ok(true);
@@ -259,11 +301,9 @@ impl<'a> Parts<'a> {
             self.rest = next.trim_ascii_start();
             return Ok(true);
         }
-        match self.rest.strip_prefix(self.close) {
-            Some("") => Ok(false),
-            Some(more) => Err(unexpected("the end of the value", more)),
-            None => Err(unexpected(&format!("',' or '{}'", self.close), self.rest)),
-        }
+        let rest = self.rest.strip_prefix(self.close);
+        self.rest = rest.ok_or_else(|| unexpected(&format!("',' or '{}'", self.close), self.rest))?;
+        Ok(false)
     }
 
     /// The next part as `read` takes it. Nothing follows an error.
@@ -292,8 +332,14 @@ impl<'a> Parts<'a> {
         if len == 0 {
             return Err(unexpected("a value", text));
         }
-        self.rest = text[len..].trim_ascii_start();
-        Ok(Json(&text[..len]))
+        Ok(self.skip(len))
+    }
+
+    #[inline]
+    fn skip(&mut self, len: usize) -> Json<'a> {
+        let (value, rest) = self.rest.split_at(len);
+        self.rest = rest.trim_ascii_start();
+        Json(value)
     }
 
     /// Takes a member's key and its colon.

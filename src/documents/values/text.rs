@@ -7,29 +7,66 @@ use crate::documents::error::{Result, invalid, malformed};
 use crate::escape::quoted;
 
 /// Whether any byte `is_special`. A search that never stops early is vectorized.
-#[inline]
+#[inline(always)]
 fn has(text: &str, is_special: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(false, |found, byte| found | is_special(byte))
+    let (bytes, any) =
+        (text.as_bytes(), |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | is_special(byte)));
+    // The last bytes are looked at with some before them, since one by one they would take longest.
+    match (bytes.last_chunk::<32>(), bytes.first_chunk::<16>().zip(bytes.last_chunk::<16>())) {
+        (Some(last), _) => any(&bytes[..bytes.len() / 32 * 32]) | any(last),
+        (None, Some((first, last))) => any(first) | any(last),
+        (None, None) => bytes.iter().any(|&byte| is_special(byte)),
+    }
+}
+
+#[inline(always)]
+fn is_escaped(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
+/// Such a byte may be part of a character that Vespa refuses.
+#[inline(always)]
+fn is_suspect(byte: u8) -> bool {
+    ((byte < b' ') & (byte != b'\n')) | (byte >= 0xEF)
+}
+
+#[inline]
+pub fn needs_escapes(text: &str) -> bool {
+    has(text, is_escaped)
 }
 
 /// Appends a JSON string.
 #[inline]
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
-    if has(text, |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
-        write_escaped(text, out);
+    if !needs_escapes(text) {
+        write_plain(text, out);
+    } else if has(text, is_suspect) {
+        serde_json::to_writer(out, text).expect("a vector takes all that is written to it");
     } else {
-        out.reserve(text.len() + 2);
-        out.push(b'"');
-        out.extend_from_slice(text.as_bytes());
-        out.push(b'"');
+        write_prose(text, out);
     }
 }
 
-fn write_escaped(text: &str, out: &mut Vec<u8>) {
-    if has(text, |byte| (byte < b' ') & (byte != b'\n')) {
-        return serde_json::to_writer(out, text).expect("a vector takes all that is written to it");
+/// Appends a JSON string, if Vespa takes it.
+#[inline]
+pub fn write_text(text: &str, out: &mut Vec<u8>) -> Result {
+    if has(text, is_suspect) {
+        return check_text(text, "the text").map(|()| write_string(text, out));
     }
-    // Prose has little else to escape, and this takes a fifth of the library's time.
+    write_prose(text, out);
+    Ok(())
+}
+
+#[inline]
+fn write_plain(text: &str, out: &mut Vec<u8>) {
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}
+
+/// For text with no control character but line feeds, which is most. The library takes far longer.
+fn write_prose(text: &str, out: &mut Vec<u8>) {
     let (bytes, mut start) = (text.as_bytes(), 0);
     out.push(b'"');
     for at in memchr::memchr3_iter(b'"', b'\\', b'\n', bytes) {
@@ -41,16 +78,10 @@ fn write_escaped(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-/// Appends a JSON string, if Vespa takes it.
-#[inline]
-pub fn write_text(text: &str, out: &mut Vec<u8>) -> Result {
-    check_text(text, "the text").map(|()| write_string(text, out))
-}
-
 /// Refuses the characters that Vespa refuses in strings and ids: those that XML has no place for.
 #[inline]
 pub fn check_text(text: &str, what: &str) -> Result {
-    if !has(text, |byte| ((byte < b' ') & (byte != b'\n')) | (byte >= 0xEF)) {
+    if !has(text, is_suspect) {
         return Ok(());
     }
     let is_refused = |code: u32| match code {

@@ -53,3 +53,17 @@ impl Elements {
         }
     }
 }
+
+/// Appends to an `io.BytesIO`, whose content Python can then have with no further copy.
+pub fn append(sink: &Bound<'_, PyAny>, bytes: &[u8]) -> PyResult<()> {
+    // SAFETY: the view is read-only, a BytesIO keeps no reference to it, and it is gone before `bytes` is.
+    let view = unsafe {
+        let view = ffi::PyMemoryView_FromMemory(
+            bytes.as_ptr().cast_mut().cast(),
+            bytes.len() as isize,
+            ffi::PyBUF_READ,
+        );
+        Bound::from_owned_ptr_or_err(sink.py(), view)?
+    };
+    sink.call_method1(pyo3::intern!(sink.py(), "write"), (view,)).map(drop)
+}

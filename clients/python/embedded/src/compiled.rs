@@ -39,8 +39,8 @@ struct Worker {
 #[pymethods]
 impl Compiled {
     #[new]
-    fn new(settings: Settings, element_type: Option<&str>, shape: Vec<u64>) -> PyResult<Self> {
-        let (plan, target) = settings.into_plan(element_type, shape)?;
+    fn new(settings: &Bound<'_, PyAny>, element_type: Option<&str>, shape: Vec<u64>) -> PyResult<Self> {
+        let (plan, target) = Settings::plan(settings, element_type, shape)?;
         Ok(Self { plan, target, idle: Mutex::default() })
     }
 

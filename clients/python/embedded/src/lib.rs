@@ -1,10 +1,16 @@
-//! The codec as a Python module. Only `tensorwire.Embedded` calls it, with arguments that it has checked.
+//! The codec and the document engine as a Python module. Only `tensorwire.Embedded` calls it, with arguments that it has checked.
 
+mod application;
+mod arrow;
 mod buffers;
+mod columns;
 mod compiled;
+mod feeding;
+mod hits;
 mod memory;
 mod pace;
 mod plan;
+mod records;
 mod refusal;
 mod results;
 
@@ -17,6 +23,10 @@ fn tensorwire_embedded(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Refusal", module.py().get_type::<refusal::Refusal>())?;
     module.add_function(wrap_pyfunction!(memory::free_memory, module)?)?;
+    module.add("DocumentRefusal", module.py().get_type::<refusal::DocumentRefusal>())?;
+    module.add_function(wrap_pyfunction!(feeding::operations, module)?)?;
+    module.add_class::<application::Application>()?;
+    module.add_class::<columns::ColumnRuns>()?;
     module.add_class::<compiled::Compiled>()
 }
 

@@ -19,7 +19,7 @@ const SPARE: usize = 512 << 10;
 
 /// For a result that goes to a writer.
 pub fn stream_limits() -> Limits {
-    Limits::default().with_step(STEP).with_meter(Arc::new(Machine))
+    Limits::default().with_step(STEP).with_meter(meter())
 }
 
 /// For a result that is held.
@@ -59,6 +59,10 @@ fn total_and_free() -> (u64, u64) {
         (system.total_memory() + system.total_swap(), system.available_memory() + system.free_swap());
     let group = cgroups::room();
     (total.min(group.total), free.min(group.free))
+}
+
+pub fn meter() -> Arc<dyn Meter> {
+    Arc::new(Machine)
 }
 
 struct Machine;

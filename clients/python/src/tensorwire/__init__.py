@@ -2,8 +2,10 @@
 
 from ._async_client import AsyncClient
 from ._client import Client
+from ._documents import Documents
 from ._embedded import Embedded
 from ._errors import TensorwireError
+from ._hits import Hits
 from ._options import CellType, Format, Normalize, Retry, Rounding
 from ._results import Inspection, Tensor, TensorHeader
 
@@ -11,8 +13,10 @@ __all__ = [
     "AsyncClient",
     "CellType",
     "Client",
+    "Documents",
     "Embedded",
     "Format",
+    "Hits",
     "Inspection",
     "Normalize",
     "Retry",

@@ -61,7 +61,9 @@ def encode_many(
     settings = settings_of("Encode", type, format, options)
     many.check(values, tables=rows)
     engine.will_hold(_LEAST_RESULT_BYTES * many.count(values))
-    pieces = array_rows.pieces(values, settings, options.get("labels"), 1 if rows else 2)
+    pieces = array_rows.pieces(
+        values, settings, options.get("labels"), 1 if rows else 2, engine.arrow_rows
+    )
     listed = Listed(settings, strict=rows)
     even = OneLength(pieces)
     yield from _batches.run(engine, even if rows else pieces, listed.collect, eager=rows)

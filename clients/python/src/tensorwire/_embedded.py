@@ -1,18 +1,22 @@
 """The client's calls with no server."""
 
 import math
+import os
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from . import _elements
 from ._blocking import Blocking
 from ._calls import Options
+from ._documents import Documents
 from ._engine import Engine
 from ._errors import no_memory
-from ._local import Local, binding, compiled
+from ._hits import Hits
+from ._local import Local, binding, compiled, error_of
+from ._mappings import Mappings
 from ._options import Format, Value
 from ._settings import settings_of
 from ._steps import Plan
@@ -28,25 +32,65 @@ class Embedded(Blocking):
     """The calls of `Client`, run by the codec in this process. It can be shared between threads.
 
     Args:
+        mappings: A folder of mappings and schemas, or one such file. It is read now, and a pickled
+            copy has its texts inside.
         timeout: Seconds for each call. By default there is no deadline.
 
     Raises:
         ImportError: The package tensorwire-embedded is not installed.
+        TensorwireError: A mapping or a schema is wrong.
     """
 
-    def __init__(self, *, timeout: float = math.inf) -> None:
+    def __init__(
+        self, *, mappings: str | os.PathLike[str] | None = None, timeout: float = math.inf
+    ) -> None:
+        self._mappings = None if mappings is None else Mappings(mappings)
         self._refusal: type[Exception] = binding().Refusal
         self._timeout = timeout
         self._shortcuts: dict[tuple[Any, ...], Callable[[Any], Any]] = {}
 
-    def __getstate__(self) -> dict[str, float]:
-        return {"timeout": self._timeout}
+    def __getstate__(self) -> dict[str, Any]:
+        return {"timeout": self._timeout, "mappings": self._mappings}
 
-    def __setstate__(self, state: dict[str, float]) -> None:
-        Embedded.__init__(self, **state)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Embedded.__init__(self, timeout=state["timeout"])
+        self._mappings = state.get("mappings")
 
     def close(self) -> None:
         """There is nothing to close."""
+
+    def encode_documents(
+        self,
+        rows: Any,
+        mapping: str,
+        *,
+        update: bool | None = None,
+        rejects: bool = False,
+        timeout: float | None = None,
+    ) -> Documents:
+        """Makes a put of each row, as `tensorwire feed` does with that mapping.
+
+        Args:
+            rows: An Arrow, pandas or polars table, or dicts with any vectors that `encode` takes.
+            mapping: Its name, which is that of its file without the extension.
+            update: Whether to make updates that assign each field. By default the mapping says.
+            rejects: Whether to go on after a bad row. By default the first one raises.
+            timeout: Seconds for the call.
+        """
+        clock = Local(time.monotonic() + (self._timeout if timeout is None else timeout))
+        mappings = self._mappings or _no_mappings()
+        return mappings.encode_documents(rows, mapping, update, rejects, clock.tick)
+
+    def encode_query(self, values: Mapping[str, Any], mapping: str) -> dict[str, Any]:
+        """The inputs for a query's body, from values under the names of columns or of inputs."""
+        return (self._mappings or _no_mappings()).encode_query(values, mapping)
+
+    def decode_documents(self, body: Any, mapping: str) -> Hits:
+        """Reads a query's result, a page of `/document/v1` or the lines of a visit.
+
+        `body` is bytes or text. Parsed JSON does too, but is first written out again.
+        """
+        return (self._mappings or _no_mappings()).decode_documents(body, mapping)
 
     def _engine(self, options: Options) -> Engine:
         return Local(time.monotonic() + options.get("timeout", self._timeout))
@@ -81,6 +125,11 @@ class Embedded(Blocking):
                 plan = compiled(settings, _elements.name_of(array.dtype), array.shape)
                 self._shortcuts[key] = plan.one
         return result
+
+
+def _no_mappings() -> NoReturn:
+    problem = 'there are no mappings; give their folder, as in Embedded(mappings="app")'
+    raise error_of("UNKNOWN_MAPPING", problem, problem, [])
 
 
 def _is_plain(array: Any, format: Format, options: Options) -> bool:

@@ -1,6 +1,6 @@
 """What converts tensors for a client: a server, or the codec in this process."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ._errors import TensorwireError
@@ -8,7 +8,7 @@ from ._results import DecodedRows, Inspection, TensorHeader
 from ._settings import Settings
 from ._steps import Plan
 from ._streams import Source
-from ._work import Item, RawArray, Rows
+from ._work import ArrayRows, Item, RawArray, Rows
 
 Write = Callable[[bytes], Any]
 
@@ -30,6 +30,11 @@ class Engine(Protocol):
 
     def will_hold(self, size: int) -> None:
         """Fails with MEMORY_LIMIT if results of so many bytes are sure not to fit."""
+
+    def arrow_rows(
+        self, column: Any, settings: Settings
+    ) -> Iterable[ArrayRows | Iterable[Any] | TensorwireError]:
+        """An Arrow column as rows to encode, with a bad row's error or values in its place."""
 
     def one(self, item: Item) -> Plan[Any]: ...
 

@@ -22,8 +22,13 @@ class TensorwireError(Exception):
         retry_after: Seconds that the server asked its caller to wait, if it did.
         remedies: The ways out by name, best first, such as ("REINTERPRET", "SATURATE").
         problem: The message without the advice that `remedies` stand for.
-        row: From `encode_rows` and `decode_rows`, the first bad row, counted from 0.
+        row: From the calls for rows and documents, the bad row, counted from 0.
+        id: From the calls for documents, that row's key or id, if it has one.
+        field: From the calls for documents and queries, the field or the input at fault.
     """
+
+    id: str | None = None
+    field: str | None = None
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +18,8 @@ import numpy.ma
 from . import _elements
 from ._batches import alone
 from ._engine import RowResults, Write
-from ._errors import TensorwireError, deadline_exceeded, no_memory
+from ._errors import TensorwireError, deadline_exceeded, no_memory, unsupported
+from ._inputs.tensors import block_shape
 from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
 from ._settings import Settings
 from ._steps import Plan
@@ -77,6 +78,11 @@ class Local:
         if size >= _UNCHECKED_BYTES and size > binding().free_memory():
             raise no_memory(size)
 
+    def arrow_rows(self, column: Any, settings: Settings) -> Iterator[ArrayRows | TensorwireError]:
+        mapped, indexed, _, _ = settings.dimensions
+        for run in binding().ColumnRuns(column, settings.type, mapped, indexed):
+            yield unsupported(run) if isinstance(run, str) else _rows_of(settings, *run)
+
     def one(self, item: Item) -> Plan[Any]:
         return self._plan(partial(self._one, item))
 
@@ -105,11 +111,11 @@ class Local:
     def _plan(self, work: Callable[[], T]) -> Plan[T]:
         """A plan of no steps."""
         yield from ()
-        self._tick()
+        self.tick()
         try:
             return work()
         except binding().Refusal as refusal:
-            raise _error(*refusal.args) from None
+            raise error_of(*refusal.args) from None
 
     def _check_growth(self) -> None:
         """The codec checks large results. Small ones add up, and leave room for twice as many."""
@@ -117,14 +123,14 @@ class Local:
             self.will_hold(2 * self._unchecked)
             self._unchecked = 0
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         if time.monotonic() >= self._deadline:
             raise deadline_exceeded()
 
     def _one(self, item: Item) -> Any:
         if isinstance(item, Array):
             return self._array(item)
-        result = compiled(item.settings).one(item.data, (), self._tick)
+        result = compiled(item.settings).one(item.data, (), self.tick)
         if item.settings.method != "Decode":
             return result
         header = _header(*result[0])
@@ -134,8 +140,8 @@ class Local:
         raw, elements = RawArray.of(array), array.elements
         plan = compiled(raw.settings, raw.element_type, raw.shape)
         if elements.nbytes <= _COPIED_BYTES or _elements.is_packed(elements):
-            return plan.one(_elements.packed(elements), raw.labels, self._tick)
-        return plan.one(b"", raw.labels, self._tick, _elements.to_chunks(elements, CHUNK_BYTES))
+            return plan.one(_elements.packed(elements), raw.labels, self.tick)
+        return plan.one(b"", raw.labels, self.tick, _elements.to_chunks(elements, CHUNK_BYTES))
 
     def _rows(self, rows: Rows) -> RowResults:
         if isinstance(rows, ArrayRows):
@@ -146,10 +152,10 @@ class Local:
             plan = compiled(rows.settings, _elements.name_of(elements.dtype), elements.shape[1:])
             data, counts = _elements.packed(elements), _uint32(rows.block_counts)
             good, failed = plan.array_rows(
-                len(rows), data, counts, text, _uint32(numbers), self._tick
+                len(rows), data, counts, text, _uint32(numbers), self.tick
             )
         else:
-            good, failed = compiled(rows.settings).encoded_rows(rows.items, self._tick)
+            good, failed = compiled(rows.settings).encoded_rows(rows.items, self.tick)
         if isinstance(good, tuple):
             (fields, elements), counts = good
             header = _header(*fields)
@@ -159,11 +165,32 @@ class Local:
         else:
             self._unchecked += sum(map(len, good)) + _OBJECT_BYTES * len(good)
         self._unchecked += _TENSOR_BYTES * len(failed)
-        return RowResults(good, {row: _error(*fault) for row, fault in failed})
+        return RowResults(good, {row: error_of(*fault) for row, fault in failed})
 
     def _stream(self, plan: "Compiled", labels: Sequence[str], source: Source, write: Write) -> Any:
         read = source.open(at_once)
-        return plan.stream(labels, read, lambda data: at_once(write(data)), self._tick)
+        return plan.stream(labels, read, lambda data: at_once(write(data)), self.tick)
+
+
+def _rows_of(
+    settings: Settings,
+    count: int,
+    elements: str | None,
+    shape: list[int],
+    data: Any,
+    block_counts: bytes,
+    labels: bytes,
+    lengths: bytes,
+) -> ArrayRows:
+    dtype = _elements.DTYPES[elements or "float64"]
+    if not settings.dimensions.mapped:
+        return ArrayRows(settings, np.frombuffer(data, dtype).reshape(count, *shape))
+    counts = np.frombuffer(block_counts, np.uint32)
+    blocks = np.frombuffer(data, dtype).reshape(
+        int(counts.sum()), *(shape if elements else block_shape(settings))
+    )
+    texts = Texts(memoryview(labels), np.frombuffer(lengths, np.uint32)) if lengths else None
+    return ArrayRows(settings, blocks, counts, texts)
 
 
 def _uint32(numbers: Counts | None) -> Any:
@@ -177,7 +204,7 @@ def _header(
     return TensorHeader(tuple(shape), dtype, type, tuple(indexed), tuple(mapped), *rest)
 
 
-def _error(reason: str, message: str, problem: str, remedies: list[str]) -> TensorwireError:
+def error_of(reason: str, message: str, problem: str, remedies: list[str]) -> TensorwireError:
     codes = grpc.StatusCode
     code = codes.RESOURCE_EXHAUSTED if reason in _TOO_MUCH else codes.INVALID_ARGUMENT
     return TensorwireError(code, reason, message, None, remedies, problem)

@@ -9,6 +9,7 @@ import numpy as np
 from . import _elements, _replies, _requests
 from ._engine import RowResults, Write
 from ._errors import TensorwireError, is_too_large, no_memory
+from ._inputs import array_rows
 from ._options import Retry
 from ._results import Inspection, TensorHeader
 from ._retries import Attempts
@@ -36,6 +37,8 @@ class Remote:
 
     def __init__(self, call: Call, retry: Retry) -> None:
         self._call, self._retry = call, retry
+
+    arrow_rows = staticmethod(array_rows.of_arrow)
 
     def will_hold(self, size: int) -> None:
         try:

@@ -19,7 +19,7 @@ const RECIPROCALS: [(u64, u32); MAX_DIGITS + 1] = {
 
 /// The nearest double and the length, for one digit, a point and more digits at the start of `text`.
 /// `None` leaves the number to a general parser.
-#[inline]
+#[inline(always)]
 pub(super) fn parse(text: &[u8]) -> Option<(f64, usize)> {
     let text = text.first_chunk::<{ MAX_DIGITS + 4 }>()?;
     let sign = usize::from(text[0] == b'-');
@@ -28,9 +28,14 @@ pub(super) fn parse(text: &[u8]) -> Option<(f64, usize)> {
 
     let (high, high_len) = leading_digits(first, true);
     let (middle, middle_len) = leading_digits(second, high_len == 8);
+    let start = (u64::from(whole - b'0') * POWERS[high_len] + high) * POWERS[middle_len] + middle;
+    // Narrow cells have few digits. Those and their power of ten are exact as doubles, so one division rounds right.
+    if let (len @ 1..15, false) = (high_len + middle_len, fraction[high_len + middle_len] | 0x20 == b'e') {
+        let magnitude = start as i64 as f64 / (POWERS[high_len] * POWERS[middle_len]) as i64 as f64;
+        return Some((f64::from_bits(magnitude.to_bits() | (sign as u64) << 63), sign + 2 + len));
+    }
     let (low, low_len) = leading_digits(third, middle_len == 8);
     let len = high_len + middle_len + low_len;
-    let start = (u64::from(whole - b'0') * POWERS[high_len] + high) * POWERS[middle_len] + middle;
     let digits = start.checked_mul(POWERS[low_len])?.checked_add(low)?;
     if len == 0 || len > MAX_DIGITS || digits == 0 || fraction[len] | 0x20 == b'e' {
         return None;

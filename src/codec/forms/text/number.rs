@@ -35,7 +35,7 @@ impl Numbers {
     }
 
     /// Reads the number that starts at the cursor.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, cursor: &mut Cursor) -> Step<f64> {
         let rest = cursor.rest();
         if let Some((number, len)) = leading_number(rest)
@@ -44,7 +44,7 @@ impl Numbers {
             && len as u64 <= MAX_NUMBER
         {
             cursor.skip(len);
-            return Ok(self.avoid_false_tie(number, &rest[..len]));
+            return Ok(if self.rounds_once { self.avoid_false_tie(number, &rest[..len]) } else { number });
         }
         self.read_unusual(cursor)
     }

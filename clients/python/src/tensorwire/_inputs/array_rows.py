@@ -1,6 +1,6 @@
 """Many values to encode, as rows wherever they allow it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,18 @@ Piece = ArrayRows | Array | TensorwireError
 _SLICE_MESSAGES = 16
 
 
-def pieces(values: Any, settings: Settings, labels: Any, shortest: int) -> Iterator[Piece]:
+Stretch = ArrayRows | Iterable[Any] | TensorwireError
+ArrowReader = Callable[[Any, Settings], Iterable[Stretch]]
+
+
+def pieces(
+    values: Any, settings: Settings, labels: Any, shortest: int, read: ArrowReader
+) -> Iterator[Piece]:
     """In order. A run of fewer than `shortest` like values comes as items."""
-    for stretch in _stretches(values, settings, labels is None):
-        if not isinstance(stretch, ArrayRows):
+    for stretch in _stretches(values, settings, labels is None, read):
+        if isinstance(stretch, TensorwireError):
+            yield stretch
+        elif not isinstance(stretch, ArrayRows):
             yield from _gathered(stretch, settings, labels, shortest)
         elif len(stretch) >= shortest:
             yield stretch
@@ -31,20 +39,28 @@ def pieces(values: Any, settings: Settings, labels: Any, shortest: int) -> Itera
             yield from map(stretch.item, range(len(stretch)))
 
 
-def _stretches(values: Any, settings: Settings, whole: bool) -> Iterator[ArrayRows | Iterable[Any]]:
+def of_arrow(values: Any, settings: Settings, whole: bool = True) -> Iterator[Stretch]:
+    """Reads a column or a table with numpy, for a client that has no engine of its own."""
+    for chunk in arrow_columns.chunks_of(values):
+        if arrow_values.is_table(chunk):
+            yield from _of_array(arrow_values.table(chunk), settings, whole)
+        elif whole:
+            yield from arrow_rows.stretches(chunk, settings)
+        else:
+            yield arrow_values.values(chunk, slice(0, chunk.length))
+
+
+def _stretches(
+    values: Any, settings: Settings, whole: bool, read: ArrowReader
+) -> Iterator[Stretch]:
     """Rows from a container that holds them in one piece, if `whole`, and else its values."""
     if frames.is_column(values) and (arrow := frames.arrow_in(values)) is not None:
         values = arrow
     is_array = frames.is_frame(values) or is_sparse(values)
     with reading():
         if not is_array and arrow_columns.is_arrow(values):
-            for chunk in arrow_columns.chunks_of(values):
-                if arrow_values.is_table(chunk):
-                    yield from _of_array(arrow_values.table(chunk), settings, whole)
-                elif whole:
-                    yield from arrow_rows.stretches(chunk, settings)
-                else:
-                    yield arrow_values.values(chunk, slice(0, chunk.length))
+            is_column = whole and not many.is_table(values)
+            yield from read(values, settings) if is_column else of_arrow(values, settings, whole)
             return
         if is_array or hasattr(values, "__dlpack__") and not getattr(values, "is_nested", False):
             yield from _of_array(opened(values, settings.dimensions.mapped), settings, whole)

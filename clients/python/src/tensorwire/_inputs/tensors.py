@@ -66,7 +66,7 @@ def _tensor(value: Any, settings: Settings, given: Any) -> Array:
         value = _dense(value, dimensions)
     array = array_of(value)
     if array.shape == (0,) and dimensions.mapped and None not in dimensions.sizes:
-        array = array.reshape(0, *_block_shape(settings))
+        array = array.reshape(0, *block_shape(settings))
     check_shape(array.shape)
     return Array(settings, array, flat, labels.size_of(flat) if flat else 0)
 
@@ -93,7 +93,7 @@ def _given(given: Any, settings: Settings) -> list[str]:
     return labels.flat(labels.listed(given), len(settings.dimensions.mapped) or 1)
 
 
-def _block_shape(settings: Settings) -> list[int]:
+def block_shape(settings: Settings) -> list[int]:
     sizes = [size or 0 for size in settings.dimensions.sizes]
     if sizes and settings.pack_bits:
         sizes[-1] *= 8
@@ -116,7 +116,7 @@ def _dense(value: Any, dimensions: Dimensions) -> Any:
 def _blocks(value: Any, dimensions: Dimensions, index: Index) -> Blocks:
     """`value` is opened, and there is a mapped dimension."""
     if isinstance(value, Entries):
-        return _of_entries(value, dimensions, index)
+        return _of_entries(_zipped(value), dimensions, index)
     if isinstance(value, Grid):
         return _of_grid(value, dimensions, index)
     if is_sparse(value):
@@ -128,6 +128,19 @@ def _blocks(value: Any, dimensions: Dimensions, index: Index) -> Blocks:
     if isinstance(value, list | tuple) and not NUMBERS.issuperset(map(type, value)):
         return _of_list([opened(item, dimensions.mapped) for item in value], dimensions, index)
     return plain_of(value, index), None
+
+
+def _zipped(entries: Entries) -> Entries:
+    """A sparse vector may have its labels as "indices", beside its "values"."""
+    if len(entries.labels) != 2 or set(map(str, entries.labels)) != {"indices", "values"}:
+        return entries
+    parts = dict(zip(map(str, entries.labels), map(opened, entries.values), strict=True))
+    if not _levels(parts["indices"]):
+        return entries
+    keys, values = labels.listed(parts["indices"]), plain_of(parts["values"], ("values",))
+    if not _levels(values) or len(keys) != len(values):
+        raise unsupported(f"there are {len(keys)} indices, and the values are not as many")
+    return Entries(keys, values)
 
 
 def _is_pairs(items: list[Any], dimensions: Dimensions) -> bool:

@@ -1,0 +1,164 @@
+//! The mappings that an `Embedded` holds, and its three calls for them.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyString};
+use tensorwire::application::OnDisk;
+use tensorwire::documents::{
+    Chunk, Extractor, Mapping, Mappings, Note, Querier, Report, Survey, Texts, in_mapping,
+};
+
+use crate::feeding::{Fed, Feeding, SHORT_WORK, Spare};
+use crate::hits::Table;
+use crate::memory;
+use crate::records::Opener;
+use crate::refusal::refused;
+
+/// After a call of more bytes than this, its buffers are not kept.
+const KEPT: usize = 4 << 20;
+
+#[pyclass(frozen)]
+pub struct Application {
+    mappings: Mappings,
+    /// What was read, from which a copy can be made anywhere.
+    texts: Texts,
+    idle: HashMap<String, Idle>,
+    opener: Opener,
+}
+
+/// The compiled plans of a mapping's last calls. A thread that finds none compiles its own, and so
+/// does a child that was forked while one was in use.
+struct Idle {
+    feeder: Mutex<Option<Spare>>,
+    querier: Mutex<Option<Querier>>,
+    extractor: Mutex<Option<Extractor>>,
+    /// The key of each input in a query's body.
+    parameters: Vec<Py<PyString>>,
+}
+
+fn take<T>(slot: &Mutex<Option<T>>) -> Option<T> {
+    slot.try_lock().ok()?.take()
+}
+
+fn keep<T>(slot: &Mutex<Option<T>>, value: Option<T>, size: usize) {
+    if let (Ok(mut slot), ..=KEPT) = (slot.try_lock(), size) {
+        *slot = value;
+    }
+}
+
+#[pymethods]
+impl Application {
+    /// Reads the folder at `path`, or else finds it in the `texts` that another has read.
+    #[new]
+    fn new(
+        path: PathBuf,
+        texts: Option<Vec<(PathBuf, Vec<u8>)>>,
+        opener: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        let (mappings, texts) = match texts.map(|texts| Texts(texts.into_iter().collect())) {
+            Some(texts) => (Mappings::load(&texts, &path), texts),
+            None => {
+                let folder = OnDisk::default();
+                (Mappings::load(&folder, &path), folder.into_texts())
+            }
+        };
+        let mappings = mappings.map_err(refused)?;
+        let idle = mappings.iter().map(|(name, mapping)| {
+            let parameter = |(input, ..): (&str, _, _)| {
+                PyString::intern(opener.py(), &format!("input.query({input})")).unbind()
+            };
+            let (feeder, querier, extractor) = (Mutex::default(), Mutex::default(), Mutex::default());
+            (
+                name.to_owned(),
+                Idle { feeder, querier, extractor, parameters: mapping.inputs().map(parameter).collect() },
+            )
+        });
+        let idle = idle.collect::<HashMap<_, _>>();
+        Ok(Self { idle, mappings, texts, opener: Opener::new(opener)? })
+    }
+
+    fn texts<'py>(&self, py: Python<'py>) -> Vec<(&std::ffi::OsStr, Bound<'py, PyBytes>)> {
+        self.texts.0.iter().map(|(path, text)| (path.as_os_str(), PyBytes::new(py, text))).collect()
+    }
+
+    /// The document type, the namespace, and whether it makes updates.
+    fn describe(&self, name: &str) -> PyResult<(Option<&str>, Option<&str>, bool)> {
+        self.get(name).map(|mapping| (mapping.document_type(), mapping.namespace(), mapping.updates()))
+    }
+
+    fn encode_documents<'py>(
+        &self,
+        rows: &Bound<'py, PyAny>,
+        name: &str,
+        is_table: bool,
+        is_update: bool,
+        keeps_rejects: bool,
+        tick: &Bound<'py, PyAny>,
+    ) -> PyResult<Fed<'py>> {
+        let (mapping, idle) = (self.get(name)?, &self.idle[name]);
+        let feeding = Feeding::new(mapping, is_update, keeps_rejects, tick, take(&idle.feeder));
+        let (fed, spare, size) =
+            if is_table { feeding.table(rows) } else { feeding.records(rows, &self.opener) }?;
+        keep(&idle.feeder, Some(spare), size);
+        Ok(fed)
+    }
+
+    fn encode_query<'py>(&self, values: &Bound<'py, PyDict>, name: &str) -> PyResult<Bound<'py, PyDict>> {
+        let (py, mapping, idle) = (values.py(), self.get(name)?, &self.idle[name]);
+        let given: Vec<_> = values.iter().collect();
+        let mut values = Vec::with_capacity(given.len());
+        for (key, value) in &given {
+            let key = key.cast::<PyString>()?.to_str()?;
+            values.push((key, self.opener.column(value, || mapping.tensor_of_value(key))?));
+        }
+        let size = values.iter().map(|(_, value)| value.size()).sum();
+        let mut querier =
+            take(&idle.querier).unwrap_or_else(|| Querier::new(mapping.clone(), Some(memory::meter())));
+        let parameters = match size {
+            ..=SHORT_WORK => querier.encode(&values),
+            _ => py.detach(|| querier.encode(&values)),
+        };
+        let body = PyDict::new(py);
+        for parameter in parameters.map_err(refused)? {
+            let text = PyString::from_bytes(py, parameter.value)?.into_any();
+            let value =
+                if parameter.is_hex { text } else { py.import("json")?.call_method1("loads", (text,))? };
+            body.set_item(&idle.parameters[parameter.index], value)?;
+        }
+        keep(&idle.querier, Some(querier), size);
+        Ok(body)
+    }
+
+    /// The table, whether Vespa says that it is incomplete, and the warnings.
+    fn decode_documents(
+        &self,
+        py: Python<'_>,
+        body: &[u8],
+        name: &str,
+    ) -> PyResult<(Table, bool, Vec<String>)> {
+        let (mapping, idle) = (self.get(name)?, &self.idle[name]);
+        let (mut extractor, mut report) = (take(&idle.extractor), Report::default());
+        let mut decode = || {
+            let survey = Survey::new(mapping.clone(), Vec::new(), Some(memory::meter()));
+            Extractor::whole(survey, &Chunk::whole(body)?, &mut extractor, &mut report)
+        };
+        let rows = if body.len() > SHORT_WORK { py.detach(decode) } else { decode() }.map_err(refused)?;
+        let score = extractor.as_ref().and_then(Extractor::score_column).map(str::to_owned);
+        keep(&idle.extractor, extractor, body.len());
+        let is_incomplete = report.notes.contains(&Note::Degraded) || report.notes.contains(&Note::Continues);
+        Ok((
+            Table { rows, score },
+            is_incomplete,
+            report.notes.iter().map(|note| note.worded(in_mapping)).collect(),
+        ))
+    }
+}
+
+impl Application {
+    fn get(&self, name: &str) -> PyResult<&Arc<Mapping>> {
+        self.mappings.get(name).map_err(refused)
+    }
+}

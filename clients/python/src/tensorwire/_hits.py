@@ -1,0 +1,115 @@
+"""What `decode_documents` returns."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._elements import DTYPES
+from ._results import Tensor
+from ._settings import settings_of
+
+if TYPE_CHECKING:
+    from tensorwire_embedded import Table
+
+Rows = NDArray[Any] | list[Tensor | None]
+
+
+class Hits:
+    """The hits of a result, or the documents of a page or a visit, by column.
+
+    As an Arrow table it is what `tensorwire extract` writes. Each attribute is made at its first use.
+
+    Attributes:
+        incomplete: Whether the result is degraded, or the last page has a continuation token.
+    """
+
+    def __init__(self, table: "Table", incomplete: bool) -> None:
+        self.incomplete = incomplete
+        self._table = table
+        self._ids: list[str] | None = None
+        self._fields: dict[str, list[Any]] | None = None
+        self._stacked: tuple[dict[str, Rows], dict[str, list[int]]] | None = None
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.stream()
+
+    @property
+    def ids(self) -> list[str]:
+        """Each document's id, or the hit's own where its summary has none."""
+        if self._ids is None:
+            self._ids = self._table.ids()
+        return self._ids
+
+    @property
+    def relevance(self) -> NDArray[np.float64]:
+        """Each hit's score. A document that is no hit has NaN."""
+        for _, _, data, elements, shape, missing, _ in self._table.stacked(True):
+            return _dense(data, elements, shape, missing)
+        return np.full(len(self), np.nan)
+
+    @property
+    def fields(self) -> dict[str, list[Any]]:
+        """The fields that are no tensors, with None for a document that lacks one."""
+        if self._fields is None:
+            self._fields = self._table.fields()
+        return self._fields
+
+    @property
+    def tensors(self) -> dict[str, Rows]:
+        """The tensor fields, and the features under names such as "matchfeatures.bm25(title)".
+
+        A dense one is an array whose axis 0 counts the documents. Those that lack it have NaN, or
+        0 for int8. A mapped one is a list, with None for those that lack it.
+        """
+        return self._stack()[0]
+
+    @property
+    def missing(self) -> dict[str, NDArray[np.bool_]]:
+        """For each of `tensors`, which documents lack it."""
+        rows = np.arange(len(self))
+        return {name: np.isin(rows, lacking) for name, lacking in self._stack()[1].items()}
+
+    def _stack(self) -> tuple[dict[str, Rows], dict[str, list[int]]]:
+        if self._stacked is None:
+            tensors: dict[str, Rows] = {}
+            lacking = {}
+            for name, type, data, elements, shape, missing, blocks in self._table.stacked(False):
+                array = _dense(data, elements, shape, [] if blocks else missing)
+                tensors[name] = _mapped(type, array, *blocks, missing) if blocks else array
+                lacking[name] = missing
+            self._stacked = tensors, lacking
+        return self._stacked
+
+
+def _dense(data: Any, elements: str, shape: list[int], missing: list[int]) -> NDArray[Any]:
+    array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
+    if missing and elements != "int8":
+        array[missing] = np.nan
+    return array
+
+
+def _mapped(
+    type: str, blocks: NDArray[Any], counts: list[int], labels: list[str], missing: list[int]
+) -> list[Tensor | None]:
+    mapped, indexed, _, _ = settings_of("Decode", type, None, {}).dimensions
+    tensors: list[Tensor | None] = []
+    end = 0
+    for count in counts:
+        start, end = end, end + count
+        own = labels[start * len(mapped) : end * len(mapped)]
+        tensors.append(
+            Tensor(
+                blocks[start:end],
+                type,
+                indexed_dimensions=indexed,
+                mapped_dimensions=mapped,
+                labels=own,
+            )
+        )
+    for row in missing:
+        tensors[row] = None
+    return tensors

@@ -34,7 +34,21 @@ fields.bits = { from = "vector", pack-bits = true }
 inputs.q_short = { from = "vector", truncate = true, normalize = "l2" }
 inputs.q_bits = { like = "bits" }
 """
-WORDS = "the quick brown fox jumps over a lazy dog, and então 東京 sleeps.".split()
+WORDS = [
+    "the",
+    "quick",
+    "brown",
+    "fox",
+    "jumps",
+    "over",
+    "a",
+    "lazy",
+    "dog,",
+    "and",
+    "então",
+    "東京",
+    "sleeps.",
+]
 
 Record = dict[str, Any]
 

@@ -61,7 +61,12 @@ class Application:
 
 class ColumnRuns:
     def __init__(
-        self, column: Any, type: str, mapped: Sequence[str], indexed: Sequence[str]
+        self,
+        column: Any,
+        type: str,
+        mapped: Sequence[str],
+        indexed: Sequence[str],
+        empty_shape: Sequence[int],
     ) -> None: ...
     def __iter__(self) -> ColumnRuns: ...
     def __next__(self) -> str | tuple[int, str | None, list[int], Any, bytes, bytes, bytes]: ...

@@ -205,7 +205,8 @@ def test_a_column_that_goes_nowhere_is_logged_once(app, caplog):
 
 
 def test_what_pyvespa_would_send_elsewhere_is_refused(codec):
-    for id in "id:other:doc::1", "id:doc:doc:n=1:1":
+    groups = [f"id:doc:doc:{group}:1" for group in ("n=1", "g=a/b", "g=a#b", "g=%41", "g=..")]
+    for id in "id:other:doc::1", "a/../b", ".", *groups:
         with fails("UNSUPPORTED_INPUT", "pyvespa cannot send"):
             list(codec.encode_documents([{"id": id, "year": 1}], "doc"))
 
@@ -403,7 +404,9 @@ def test_a_pickle_has_its_mappings_inside(tmp_path):
     app = application.write(tmp_path / "app")
     pickled = pickle.dumps(Embedded(mappings=app))
     shutil.rmtree(app)
-    assert list(pickle.loads(pickled).encode_documents([ROW], "items"))[0]["fields"] == FIELDS
+    assert [put["fields"] for put in pickle.loads(pickled).encode_documents([ROW], "items")] == [
+        FIELDS
+    ]
 
 
 def test_a_bad_mapping_is_refused_with_its_line(tmp_path):

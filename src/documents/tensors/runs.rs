@@ -30,18 +30,26 @@ pub struct Run {
 pub struct Runs {
     column: Column,
     levels: Levels,
+    empty_shape: Vec<u64>,
     cells: Cells,
     next: usize,
     run_bytes: usize,
 }
 
 impl Runs {
-    /// A run ends with the row that takes it past `run_bytes`.
-    pub fn new(field: &Field, array: &ArrayRef, mut levels: Levels, run_bytes: usize) -> Self {
+    /// A run ends with the row that takes it past `run_bytes`. A row with no blocks has `empty_shape`.
+    pub fn new(
+        field: &Field,
+        array: &ArrayRef,
+        mut levels: Levels,
+        empty_shape: Vec<u64>,
+        run_bytes: usize,
+    ) -> Self {
         levels.takes_structs = true;
         Self {
             column: column_of(field, array),
             levels,
+            empty_shape,
             cells: Cells::new(Room::default()),
             next: 0,
             run_bytes,
@@ -72,6 +80,7 @@ impl Iterator for Runs {
                 );
             }
             let Cells { layout, blocks, shape, labels, data, .. } = &self.cells;
+            let shape = if *blocks == Some(0) { &self.empty_shape } else { shape };
             let run = run.get_or_insert_with(|| {
                 let (block_counts, labels) = Default::default();
                 let data = Vec::with_capacity(
@@ -79,18 +88,13 @@ impl Iterator for Runs {
                         .saturating_mul(self.column.array.len() - self.next)
                         .min(self.run_bytes + data.len()),
                 );
-                Run { rows: 0, element_type: None, shape: Vec::new(), block_counts, labels, data }
+                Run { rows: 0, element_type: None, shape: shape.clone(), block_counts, labels, data }
             });
-            // A row with no blocks goes with any other.
-            if *blocks != Some(0) {
-                let own = (*layout, labels.is_empty());
-                if kind.is_none() {
-                    (run.element_type, run.shape) = (Some(layout.element_type), shape.clone());
-                }
-                if *kind.get_or_insert(own) != own || run.shape != *shape {
-                    break;
-                }
+            let own = (*layout, labels.is_empty());
+            if run.shape != *shape || (*blocks != Some(0) && *kind.get_or_insert(own) != own) {
+                break;
             }
+            run.element_type = kind.map(|(layout, _)| layout.element_type);
             run.rows += 1;
             run.block_counts.extend(blocks.map(|count| count as u32));
             run.labels.extend(labels.iter());

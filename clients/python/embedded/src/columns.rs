@@ -18,6 +18,7 @@ const RUN_BYTES: usize = 1 << 20;
 pub struct ColumnRuns {
     chunks: Chunks,
     levels: Levels,
+    empty_shape: Vec<u64>,
     runs: Option<Runs>,
 }
 
@@ -25,7 +26,13 @@ pub struct ColumnRuns {
 impl ColumnRuns {
     /// The names count where there is no type, or where they are not the type's in its order.
     #[new]
-    fn new(column: &Bound<'_, PyAny>, ty: &str, mapped: Vec<String>, indexed: Vec<String>) -> PyResult<Self> {
+    fn new(
+        column: &Bound<'_, PyAny>,
+        ty: &str,
+        mapped: Vec<String>,
+        indexed: Vec<String>,
+        empty_shape: Vec<u64>,
+    ) -> PyResult<Self> {
         let is_named = |ty: &TensorType| {
             ty.mapped().chain(ty.indexed()).map(|own| own.name()).eq(mapped.iter().chain(&indexed))
         };
@@ -33,7 +40,7 @@ impl ColumnRuns {
             Some(ty) => Levels::of(&ty),
             None => Levels::named(mapped, indexed),
         };
-        Ok(Self { chunks: Chunks::of(column)?, levels, runs: None })
+        Ok(Self { chunks: Chunks::of(column)?, levels, empty_shape, runs: None })
     }
 
     fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
@@ -48,7 +55,13 @@ impl ColumnRuns {
                 None => {}
             }
             let Some(chunk) = self.chunks.next(py)? else { return Ok(None) };
-            self.runs = Some(Runs::new(&self.chunks.field, &chunk, self.levels.clone(), RUN_BYTES));
+            self.runs = Some(Runs::new(
+                &self.chunks.field,
+                &chunk,
+                self.levels.clone(),
+                self.empty_shape.clone(),
+                RUN_BYTES,
+            ));
         }
     }
 }

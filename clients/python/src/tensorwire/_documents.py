@@ -10,6 +10,9 @@ from ._errors import TensorwireError, unsupported
 from ._local import binding
 
 _VERBS = ("put", "id", "update", "remove")
+# pyvespa puts these in its URL unescaped, where they would name another document.
+_UNSAFE_GROUP = re.compile(r"^n=|[/\\?#%\t]|^g=\.\.?$")
+_UNSAFE_KEY = re.compile(r"(^|/)\.\.?(/|$)")
 _ID = re.compile(rb'\{"(?:put|id|update|remove)":"(?:[^"\\]|\\.)*",?')
 
 
@@ -70,7 +73,8 @@ class Documents:
         keys = {"update", "create", "fields"} if self.is_update else {"put", "id", "fields"}
         if (
             (namespace, document_type) != (self.namespace, self.document_type)
-            or group.startswith("n=")
+            or _UNSAFE_GROUP.search(group)
+            or _UNSAFE_KEY.search(key)
             or not operation.keys() <= keys
             or (self.is_update and any(change.keys() != {"assign"} for change in fields.values()))
         ):

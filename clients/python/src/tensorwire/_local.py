@@ -80,7 +80,8 @@ class Local:
 
     def arrow_rows(self, column: Any, settings: Settings) -> Iterator[ArrayRows | TensorwireError]:
         mapped, indexed, _, _ = settings.dimensions
-        for run in binding().ColumnRuns(column, settings.type, mapped, indexed):
+        runs = binding().ColumnRuns(column, settings.type, mapped, indexed, block_shape(settings))
+        for run in runs:
             yield unsupported(run) if isinstance(run, str) else _rows_of(settings, *run)
 
     def one(self, item: Item) -> Plan[Any]:
@@ -186,9 +187,7 @@ def _rows_of(
     if not settings.dimensions.mapped:
         return ArrayRows(settings, np.frombuffer(data, dtype).reshape(count, *shape))
     counts = np.frombuffer(block_counts, np.uint32)
-    blocks = np.frombuffer(data, dtype).reshape(
-        int(counts.sum()), *(shape if elements else block_shape(settings))
-    )
+    blocks = np.frombuffer(data, dtype).reshape(int(counts.sum()), *shape)
     texts = Texts(memoryview(labels), np.frombuffer(lengths, np.uint32)) if lengths else None
     return ArrayRows(settings, blocks, counts, texts)
 

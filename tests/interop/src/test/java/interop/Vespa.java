@@ -3,6 +3,8 @@ package interop;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.yahoo.document.Document;
+import com.yahoo.document.DocumentOperation;
 import com.yahoo.document.DocumentPut;
 import com.yahoo.document.DocumentType;
 import com.yahoo.document.DocumentTypeManager;
@@ -38,14 +40,21 @@ final class Vespa {
   static Tensor fed(String field, TensorType type, String body) {
     var document = new DocumentType("doc");
     document.addField(field, new TensorDataType(type));
+    var put = (DocumentPut) operation(document, DocumentOperationType.PUT, body);
+    return tensor(put.getDocument(), field);
+  }
+
+  /** Reads the body of a request to /document/v1. */
+  static DocumentOperation operation(DocumentType type, DocumentOperationType kind, String body) {
     var types = new DocumentTypeManager();
-    types.register(document);
-    var put =
-        (DocumentPut)
-            new JsonReader(types, stream(body), JSON)
-                .readSingleDocumentStreaming(DocumentOperationType.PUT, "id:test:doc::1")
-                .operation();
-    return ((TensorFieldValue) put.getDocument().getFieldValue(field)).getTensor().orElseThrow();
+    types.register(type);
+    return new JsonReader(types, stream(body), JSON)
+        .readSingleDocumentStreaming(kind, "id:test:" + type.getName() + "::1")
+        .operation();
+  }
+
+  static Tensor tensor(Document document, String field) {
+    return ((TensorFieldValue) document.getFieldValue(field)).getTensor().orElseThrow();
   }
 
   /** Reads the value of a query's parameter, for an input of the type. */

@@ -86,12 +86,13 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn object(&mut self, value: Value, ty: &FieldType, depth: usize) -> Result {
+    fn object(&mut self, map: Value, ty: &FieldType, depth: usize) -> Result {
         // Where each key is in the output.
         let mut keys = Vec::new();
         self.out.put("{");
-        value.pairs(ty, |key, value| {
+        map.pairs(ty, |key, value| {
             let (key_type, value_type) = match ty {
+                FieldType::Map(..) if map.is_padded_with(value) => return Ok(()),
                 FieldType::Map(key_type, value_type) => (&**key_type, &**value_type),
                 _ if self.is_strict && value.is_null() => return Ok(()),
                 FieldType::Struct(fields) => {

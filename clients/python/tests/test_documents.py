@@ -206,7 +206,7 @@ def test_a_column_that_goes_nowhere_is_logged_once(app, caplog):
 
 def test_what_pyvespa_would_send_elsewhere_is_refused(codec):
     groups = [f"id:doc:doc:{group}:1" for group in ("n=1", "g=a/b", "g=a#b", "g=%41", "g=..")]
-    for id in "id:other:doc::1", "a/../b", ".", *groups:
+    for id in "id:other:doc::1", "a/../b", "./a", *groups:
         with fails("UNSUPPORTED_INPUT", "pyvespa cannot send"):
             list(codec.encode_documents([{"id": id, "year": 1}], "doc"))
 

@@ -192,11 +192,9 @@ impl Walk<'_> {
             self.cells.push(layout, bytes)?;
             return rows.into_iter().try_for_each(|row| self.label(keys.at(row).kind()?));
         }
-        // Hugging Face gives each dict all the keys of its column, with nulls for those that it lacks.
-        let is_padded = !matches!(map, Value::Cell(_));
         for entry in map.entries()? {
             let (label, inner) = entry?;
-            if !(is_padded && inner.is_null()) {
+            if !map.is_padded_with(inner) {
                 self.labelled(label, inner)?;
             }
         }

@@ -225,6 +225,11 @@ impl<'a> Value<'a> {
         pair.map(|[key, value]| Ok((key.kind()?, value))).transpose()
     }
 
+    /// Hugging Face gives each dict all the keys of its column, with nulls for those that it lacks.
+    pub fn is_padded_with(self, member: Self) -> bool {
+        member.is_null() && !matches!(self, Self::Cell(_)) && self.kind() == Ok(Kind::Map)
+    }
+
     /// Visits a map in any of its notations.
     pub fn pairs(self, ty: &FieldType, mut each: impl FnMut(Kind<'a>, Self) -> Result) -> Result {
         match self.kind()? {

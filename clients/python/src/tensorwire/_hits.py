@@ -79,7 +79,7 @@ class Hits:
             lacking = {}
             for name, type, data, elements, shape, missing, blocks in self._table.stacked(False):
                 array = _dense(data, elements, shape, [] if blocks else missing)
-                tensors[name] = _mapped(type, array, *blocks, missing) if blocks else array
+                tensors[name] = _mapped(type, array, missing, *blocks) if blocks else array
                 lacking[name] = missing
             self._stacked = tensors, lacking
         return self._stacked
@@ -93,7 +93,7 @@ def _dense(data: Any, elements: str, shape: list[int], missing: list[int]) -> ND
 
 
 def _mapped(
-    type: str, blocks: NDArray[Any], counts: list[int], labels: list[str], missing: list[int]
+    type: str, blocks: NDArray[Any], missing: list[int], counts: list[int], labels: list[str]
 ) -> list[Tensor | None]:
     mapped, indexed, _, _ = settings_of("Decode", type, None, {}).dimensions
     tensors: list[Tensor | None] = []

@@ -74,7 +74,7 @@ fn a_bad_tensor_is_refused_with_its_way_out() {
     let cases = [
         ("tensor(x[2])", "[1,null]", "a cell is null"),
         ("tensor(x[2])", r#"{"values":[1,null]}"#, "a cell is null"),
-        ("tensor(k{})", r#"{"a":null}"#, "a cell is null"),
+        ("tensor(k{})", r#"{"cells":{"a":null}}"#, "a cell is null"),
         ("tensor(k{},x[1])", "[[1],null]", "a cell is null"),
         ("tensor(x[2])", "[1]", "found 1 values, but tensor(x[2]) takes 2"),
         ("tensor(x[2])", "[]", "found 0 values"),
@@ -121,6 +121,7 @@ fn other_fields_keep_their_values() {
         ("array<array<int>>", "[ [1], [] ]", "[[1],[]]"),
         ("weightedset<long>", r#"{"5": 2}"#, r#"{"5":2}"#),
         ("map<string,string>", r#"[["a","b"]]"#, r#"{"a":"b"}"#),
+        ("map<string,int>", r#"{"a":null,"b":1}"#, r#"{"b":1}"#),
         ("position", r#"{"lon":-2,"lat":1.5,"alt":null}"#, r#"{"lat":1.5,"lng":-2.0}"#),
     ];
     for (ty, value, expected) in cases {

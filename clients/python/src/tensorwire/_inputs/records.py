@@ -17,7 +17,7 @@ from .._errors import unsupported
 from .._results import Tensor
 from .._settings import settings_of
 from . import tensors
-from .arrays import array_of
+from .arrays import array_of, mask_of
 from .containers import opened
 from .frames import is_a
 from .shapes import Entries, Grid
@@ -89,7 +89,7 @@ def _container(value: Any) -> Opened:
     if isinstance(inner, list | tuple):
         return "value", list(inner)
     if isinstance(inner, ndarray):
-        is_numbers = inner.dtype.name in DTYPES and not np.ma.is_masked(inner)  # type: ignore[no-untyped-call]
+        is_numbers = inner.dtype.name in DTYPES and mask_of(inner) is None
         return _array(array_of(inner), None) if is_numbers else ("value", list(inner))
     if inner is None:
         return "value", None

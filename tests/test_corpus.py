@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import threading
+import uuid
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Any, ClassVar
 from urllib.parse import unquote, urlsplit
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -204,7 +206,7 @@ def test_every_kind_of_column(column: pa.Array, field: str, expected: Any) -> No
     ("column", "field", "cause"),
     [
         (tensors([3, 2]), "tensor<int8>(x[2],y[3])", "found 3 x 2 values"),
-        (tensors([2, 3], [1, 0]), "tensor<int8>(x[2],y[3])", "permutation"),
+        (tensors([2, 3], [1, 0]), "tensor<int8>(x[2],y[3])", "found 3 x 2 values"),
         (pa.array([datetime.datetime(2024, 1, 1)] * 2), "long", "no type for times"),
         (pa.array([None, 2.0**60]), "long", "too large to be sure"),
         (pa.array([[], [("a", None)]], pa.map_(pa.string(), pa.int8())), "tensor(k{})", "null"),
@@ -313,3 +315,171 @@ def test_vespas_command_delivers_the_feed(method: str, tmp_path: Path) -> None:
         }
         for record, document in zip(RECORDS, PUTS, strict=True)
     }
+
+
+def written(name: str = "in", **columns: Any) -> str:
+    pq.write_table(pa.table(columns), name)
+    return name
+
+
+def from_duckdb(query: str) -> str:
+    duckdb.sql(f"COPY ({query}) TO 'in' (FORMAT parquet)")
+    return "in"
+
+
+def from_pandas(frame: pd.DataFrame) -> str:
+    frame.to_parquet("in")
+    return "in"
+
+
+def extension(name: str, metadata: str, column: pa.Array) -> str:
+    keys = {"ARROW:extension:name": name, "ARROW:extension:metadata": metadata}
+    schema = pa.schema([("id", pa.int8()), pa.field("v", column.type, metadata=keys)])
+    pq.write_table(pa.table([[1], column], schema=schema), "in")
+    return "in"
+
+
+def shaped(**axes: Any) -> str:
+    kind = pa.fixed_shape_tensor(pa.int8(), [2, 3], **axes)
+    return written(id=[1], v=pa.ExtensionArray.from_storage(kind, SIX.cast(kind.storage_type)))
+
+
+KEY = uuid.UUID("0123abcd-0000-4000-8000-00000000cafe")
+SIX = pa.array([range(6)], pa.large_list(pa.int8()))
+TURNED = {"type": "tensor<int8>(x[3],y[2])", "values": [[0, 3], [1, 4], [2, 5]]}
+LOGICAL: dict[str, tuple[Callable[[], str], str, Any]] = {
+    "pyarrow UUID": (
+        lambda: written(id=[1], v=pa.array([KEY.bytes], pa.uuid())),
+        "string",
+        str(KEY),
+    ),
+    "DuckDB UUIDs": (
+        lambda: from_duckdb(f"SELECT 1 id, ['{KEY}'::UUID] v"),
+        "array<string>",
+        [str(KEY)],
+    ),
+    "DuckDB JSON": (
+        lambda: from_duckdb("""SELECT 1 id, '{"a": 1}'::JSON v"""),
+        "map<string,int>",
+        {"a": 1},
+    ),
+    "DuckDB enum": (lambda: from_duckdb("SELECT 1 id, 'b'::ENUM('a', 'b') v"), "string", "b"),
+    "DuckDB position": (
+        lambda: from_duckdb("SELECT 1 id, {'lat': 59.9, 'lon': 10.7} v"),
+        "position",
+        {"lat": 59.9, "lng": 10.7},
+    ),
+    "bool8": (lambda: written(id=[1], v=pa.array([2], pa.int8()).cast(pa.bool8())), "bool", True),
+    "named axes": (lambda: shaped(dim_names=["y", "x"]), "tensor<int8>(x[3],y[2])", TURNED),
+    "permuted axes": (lambda: shaped(permutation=[1, 0]), "tensor<int8>(x[3],y[2])", TURNED),
+    "Ray": (
+        lambda: extension("ray.data.arrow_tensor_v2", "[2, 3]", SIX),
+        "tensor<int8>(y[2],x[3])",
+        TURNED,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", LOGICAL)
+def test_a_logical_type_is_read_by_its_meaning(case: str) -> None:
+    write, field, expected = LOGICAL[case]
+    (document,) = fed("feed", write(), "--document-type=d", f"--type=v={field}", "--to=json")
+    assert document["fields"]["v"] == expected
+
+
+PERIODS = pd.DataFrame({"id": [1], "v": pd.period_range("2024-01", periods=1, freq="M")})
+
+
+@pytest.mark.parametrize(
+    ("write", "field", "cause"),
+    [
+        (lambda: from_pandas(PERIODS), "long", "pandas.period"),
+        (lambda: from_pandas(PERIODS.assign(v=pd.interval_range(0, 1))), "", "pandas.interval"),
+        (lambda: from_duckdb("SELECT 1 id, 7::VARIANT v"), "", "VARIANT"),
+        (lambda: from_duckdb("SELECT 1 id, INTERVAL 1 DAY v"), "", "Interval"),
+        (lambda: from_duckdb("SELECT 1 id, TIME '10:00' v"), "long", "Time64"),
+        (lambda: extension("ray.data.arrow_tensor", "[2, 3]", SIX), "tensor(x[3],y[2])", "2 x 3"),
+        (lambda: shaped(dim_names=["y", "x"]), "tensor(x[2],y[3])", "3 x 2"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_logical_type_is_refused_by_name(
+    write: Callable[[], str], field: str, cause: str
+) -> None:
+    done = run("feed", write(), "--document-type=d", *[f"--type=v={field}"] * bool(field), code=1)
+    assert (done.stdout, cause in done.stderr.decode()) == (b"", True), done.stderr
+
+
+def test_a_uuid_is_an_id_and_pandas_index_is_no_field() -> None:
+    name = from_duckdb(f"SELECT '{KEY}'::UUID id, 't' title")
+    assert fed("feed", name, "--schema=doc.sd")[0]["put"] == f"id:doc:doc::{KEY}"
+    name = from_pandas(pd.DataFrame({"id": [1, 2, 3]}, index=[7, 3, 4]))
+    assert fed("feed", name, "--document-type=d")[0]["fields"] == {"id": 1}
+
+
+@pytest.mark.parametrize(
+    ("columns", "flags", "advice"),
+    [
+        ({"_source": [{"title": "t"}]}, [], "--root _source"),
+        ({"Title": ["t"], "count": [1]}, [], "--field title=Title"),
+        ({"vec": [[0.5] * 4], "count": [1]}, [], "--field dense=vec"),
+        ({"vec": [[0.5] * 4], "count": [1]}, ["--field=dense=vce"], 'did you mean "vec"'),
+        ({"title": ["t"], "count": [1]}, ["--skip=titel"], 'did you mean "title"'),
+        ({"title": [None]}, [], "--allow-empty"),
+        ({"id": [1, 1], "title": ["a", "b"]}, [], "--allow-repeats"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_table_blanks_no_document(columns: Record, flags: list[str], advice: str) -> None:
+    done = run("feed", written("in", **{"id": [1]} | columns), "--schema=doc.sd", *flags, code=1)
+    assert (done.stdout, advice in done.stderr.decode()) == (b"", True), done.stderr
+
+
+PARTITIONED = pa.table(
+    {"id": [0, 1, 2, 3], "title": ["a/b=é %", "007", "7", None], "count": [7] * 4}
+)
+PARTS = ["title", "count"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda: pq.write_to_dataset(PARTITIONED, "in", PARTS),
+        lambda: pl.DataFrame(PARTITIONED).write_parquet("in", partition_by=PARTS),
+        lambda: duckdb.from_arrow(PARTITIONED).write_parquet("in", partition_by=PARTS),
+    ],
+    ids=["pyarrow", "polars", "DuckDB"],
+)
+def test_folders_are_columns(write: Callable[[], object]) -> None:
+    write()
+    documents = fed("feed", *map(str, Path("in").rglob("*.parquet")), "--schema=doc.sd")
+    assert {document["put"]: document["fields"] for document in documents} == {
+        f"id:doc:doc::{row.pop('id')}": {name: value for name, value in row.items() if value}
+        for row in PARTITIONED.to_pylist()
+    }
+
+
+def test_a_list_of_fixed_length_is_padded() -> None:
+    name = written(id=[1], v=pa.array([[1.0] * 12], pa.list_(pa.float32(), 12)))
+    flags = "--document-type=d", "--type=v=tensor<int8>(x[2])", "--field=v,pack-bits"
+    assert fed("feed", name, *flags)[0]["fields"]["v"]["values"] == "FFF0"
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_large_rows_among_small_ones_keep_their_places(version: str) -> None:
+    """The reader starts again with smaller batches where it meets them."""
+    lengths = np.zeros(30_000, np.int32)
+    lengths[[9_000, 9_001, 20_000, 29_999]] = 5_000, 1, 400_000, 70_000
+    cells = np.repeat(np.arange(len(lengths)), lengths)
+    column = pa.ListArray.from_arrays(np.append(0, lengths.cumsum()).astype(np.int32), cells)
+    table = pa.table({"id": np.arange(len(lengths)), "v": column})
+    pq.write_table(table, "in", data_page_version=version, data_page_size=256)
+    documents = fed("feed", "in", "--document-type=d")
+    assert [document["fields"] for document in documents] == table.to_pylist()
+
+
+def test_a_position_comes_back_as_a_struct() -> None:
+    place = {"lat": 59.9, "lng": 10.7}
+    Path("in").write_text(json.dumps({"id": "id:n:d::1", "fields": {"v": {"a": [place]}}}))
+    run("extract", "in", "--type=v=map<string,array<position>>", "--output=out.parquet")
+    assert pq.read_table("out.parquet")["v"].to_pylist() == [[("a", [place])]]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::error::{Result, invalid};
 use super::names::hint;
-use crate::codec::TensorType;
+use crate::codec::{Dimension, TensorType};
 use crate::escape::quoted;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,6 +109,15 @@ impl fmt::Display for FieldType {
             Self::Tensor(ty) => return ty.fmt(f),
         })
     }
+}
+
+/// The key under which a column's metadata has [`axes_of`] its type, whose own text has them sorted.
+pub const AXES_KEY: &str = "vespa.axes";
+
+/// The dimensions in the order in which a column nests them, if there could be another.
+pub fn axes_of(ty: &TensorType) -> Option<String> {
+    let names = || ty.mapped().chain(ty.indexed()).map(Dimension::name).collect::<Vec<_>>().join(",");
+    (ty.mapped_count().max(ty.indexed_count()) > 1).then(names)
 }
 
 /// The place and the type of a struct's member.

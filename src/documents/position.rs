@@ -13,7 +13,8 @@ const ADVICE: &str = "a position is {\"lat\": ..., \"lng\": ...}, in degrees";
 pub fn degrees(value: Value) -> Result<[f64; 2]> {
     let place = match value.kind()? {
         Kind::Text(text) if text.starts_with('{') => of_members(Value::Json(Json::of_text(&text)))?,
-        Kind::Text(text) if let Some(place) = of_compass(&text) => place,
+        // A column that holds each position's JSON has this in quotes.
+        Kind::Text(text) if let Some(place) = of_compass(text.trim_matches('"')) => place,
         Kind::Map => of_members(value)?,
         Kind::List
             if value

@@ -3,6 +3,8 @@
 #[cfg(feature = "app")]
 mod cli;
 mod codec;
+#[cfg(feature = "documents")]
+mod documents;
 #[cfg(feature = "app")]
 mod server;
 #[cfg(feature = "app")]

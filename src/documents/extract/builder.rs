@@ -14,7 +14,7 @@ use super::blocks::{Sorted, element_type};
 use super::guess::is_of;
 use crate::codec::{Dimension, ElementType, TensorType};
 use crate::documents::error::{Result, invalid};
-use crate::documents::field_type::{FieldType, member_type};
+use crate::documents::field_type::{AXES_KEY, FieldType, axes_of, member_type};
 use crate::documents::limits::{MAX_DOCUMENT, PIECE, too_large};
 use crate::documents::position;
 use crate::documents::remedy::Remedy;
@@ -30,6 +30,8 @@ pub struct Builder {
     bytes: Vec<u8>,
     children: Vec<Builder>,
     layout: Layout,
+    /// Those of a tensor, where their order matters.
+    axes: Option<String>,
 }
 
 enum Layout {
@@ -47,7 +49,7 @@ enum Layout {
 
 impl Builder {
     fn with(layout: Layout, children: Vec<Self>) -> Self {
-        Self { len: 0, nulls: Vec::new(), offsets: vec![0], bytes: Vec::new(), children, layout }
+        Self { len: 0, nulls: Vec::new(), offsets: vec![0], bytes: Vec::new(), children, layout, axes: None }
     }
 
     /// `numbered` is for a tensor's mapped dimensions. A value of any type is kept as its JSON.
@@ -76,7 +78,7 @@ impl Builder {
             }
             FieldType::String | FieldType::Reference(_) => Self::with(Layout::Text, vec![]),
             FieldType::Any | FieldType::Struct(_) => Self::with(Layout::Json, vec![]),
-            FieldType::Tensor(ty) => Self::of_tensor(ty, numbered),
+            FieldType::Tensor(ty) => Self { axes: axes_of(ty), ..Self::of_tensor(ty, numbered) },
         }
     }
 
@@ -283,7 +285,10 @@ impl Builder {
 
     /// The field for an `array` that this has made. It marks JSON, so that nobody takes that for text.
     pub fn field(&self, name: &str, array: &ArrayRef) -> Field {
-        let field = Field::new(name, array.data_type().clone(), true);
+        let mut field = Field::new(name, array.data_type().clone(), true);
+        if let Some(axes) = &self.axes {
+            field.metadata_mut().insert(AXES_KEY.to_owned(), axes.clone());
+        }
         if matches!(self.layout, Layout::Json) {
             field.with_extension_type(extension::Json::default())
         } else {

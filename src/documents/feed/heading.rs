@@ -5,7 +5,7 @@ use foldhash::HashSet;
 
 use super::beside::{Beside, Matrix};
 use super::strays::{self, open_targets};
-use super::types::{check_field, check_key, check_tensor};
+use super::types::{check_field, check_key, check_order, check_tensor};
 use crate::documents::error::{Error, Reason, Result, bad_mapping, mismatch};
 use crate::documents::field_type::FieldType;
 use crate::documents::id;
@@ -87,6 +87,12 @@ impl Heading {
                 check
                     .types(name, head, has_keys)
                     .map_err(|error| if is_matrix { error } else { error.in_column(name) })?;
+            }
+        }
+        for field in table.iter().flat_map(|table| table.schema_ref().fields()) {
+            for target in mapping.routes.of(field.name()).targets.iter().map(|&at| &mapping.targets[at]) {
+                check_order(field, &target.ty)
+                    .map_err(|error| error.in_column(field.name()).in_field(&target.name))?;
             }
         }
         let mut routes = heads.iter().map(|(name, _)| (name, mapping.routes.of(name)));

@@ -3,6 +3,7 @@
 mod addresses;
 mod batch;
 mod beside;
+mod changes;
 mod feeder;
 mod heading;
 mod lines;

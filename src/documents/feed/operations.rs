@@ -1,14 +1,15 @@
 //! Vespa's own operations, and pyvespa's documents, which keep their meaning in the mapping's types.
 
-use super::addresses;
+use super::row::Row;
 use super::writer::{Writer, empty, key_of};
+use super::{addresses, changes};
 use crate::codec::Conversion;
 use crate::documents::error::{Result, invalid, malformed};
 use crate::documents::field_type::FieldType;
 use crate::documents::fields;
 use crate::documents::id::DocumentId;
 use crate::documents::mapping::{Own, Target};
-use crate::documents::report::Note;
+use crate::documents::report::{Note, Report};
 use crate::documents::values::{Json, Members, Value};
 use crate::documents::vespa::{self, Operation, Verb};
 use crate::escape::quoted;
@@ -46,7 +47,8 @@ impl Writer<'_> {
         let has_fields = members.get("fields").is_some();
         // A put that says so may be empty. A document that Vespa gave may only have been asked for in part.
         let is_said = *id_key == "put" && has_fields;
-        let is_empty = fields.as_ref().is_some_and(|fields| fields.0.is_empty());
+        let is_empty =
+            fields.as_ref().is_some_and(|fields| fields.0.iter().all(|(_, value)| value.is_null()));
         if *verb == Verb::Put && !assigns && is_empty && !is_said && !mapping.switches.allow_empty {
             return Err(empty());
         }
@@ -69,12 +71,17 @@ impl Writer<'_> {
                 "fields" if is_ours && let Some(fields) = fields.take() => {
                     out.key(key)?;
                     out.put("{");
-                    fields
-                        .0
-                        .iter()
-                        .try_for_each(|(name, value)| self.member(name, *value, operation, assigns))?;
-                    if *verb == Verb::Put && !assigns && !is_empty {
-                        self.refuse_empty()?;
+                    let mut fills = is_empty;
+                    for (name, value) in &fields.0 {
+                        let before = self.lines.text().len();
+                        self.member(name, *value, operation, assigns)?;
+                        fills |= !value.is_null() && self.lines.text().len() > before;
+                    }
+                    if *verb == Verb::Put {
+                        self.refuse_strays(fields)?;
+                        if !(fills || assigns || mapping.switches.allow_empty) {
+                            return Err(empty());
+                        }
                     }
                     self.lines.out.put("}");
                 }
@@ -94,6 +101,16 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// As for a row. What becomes of the others that the schema lacks has been noted.
+    fn refuse_strays(&mut self, fields: Members) -> Result {
+        let (mapping, state) = (self.mapping, &mut *self.state);
+        if !fields.keys().any(|name| mapping.routes.of(name).is_stray()) {
+            return Ok(());
+        }
+        let row = Row::of_members(mapping, fields);
+        state.passing.check(mapping, &row, &mut state.scratch, &mut Report::default())
+    }
+
     /// Writes all that one of an operation's fields fills.
     fn member(&mut self, name: &str, value: Json, operation: &Operation, assigns: bool) -> Result {
         let (mapping, is_update) = (self.mapping, operation.verb == Verb::Update);
@@ -111,8 +128,11 @@ impl Writer<'_> {
                 if assigns {
                     self.clear(&target.name)?;
                 }
-            } else if !path.is_empty() {
-                self.field(&[&target.name, path].concat(), false, |writer| writer.lines.out.copy(value))?;
+            } else if !path.is_empty() || (is_update && target.tensor.is_none()) {
+                let ty = changes::type_at(&target.ty, path);
+                self.field(&[&target.name, path].concat(), false, |writer| {
+                    changes::write(value, ty, &target.options, 0, &mut writer.lines.out)
+                })?;
             } else if is_update {
                 self.field(&target.name, false, |writer| writer.update(index, value))?;
             } else {
@@ -136,14 +156,15 @@ impl Writer<'_> {
         }
     }
 
+    /// Of a tensor.
     fn update(&mut self, index: usize, changes: Json) -> Result {
         let target = &self.mapping.targets[index];
         self.lines.out.put("{");
         for (action, content) in changes.members()?.0 {
             self.lines.out.key(&action)?;
             match (&*action, &target.tensor) {
-                ("assign", _) | ("add", Some(_)) => self.content(index, content, action == "add"),
-                ("modify", Some(_)) if changes_values(target) => Err(invalid(
+                ("assign" | "add", _) => self.content(index, content, action == "add"),
+                ("modify", _) if changes_values(target) => Err(invalid(
                     "a modify has operands and no cells, so it cannot fill another field, or go through options",
                 )),
                 ("modify" | "remove", Some(encoding)) => {

@@ -1,8 +1,12 @@
 //! The mismatches that a column's type shows before any row is read.
 
+use std::collections::BTreeSet;
+
+use arrow_schema::Field;
+
 use crate::codec::ElementType;
 use crate::documents::error::{Error, Result, mismatch};
-use crate::documents::field_type::{FieldType, member_type};
+use crate::documents::field_type::{AXES_KEY, FieldType, axes_of, member_type};
 use crate::documents::options::Options;
 use crate::documents::remedy::Remedy;
 use crate::documents::tensors::Encoding;
@@ -61,6 +65,19 @@ pub fn check_field(column: &Column, ty: &FieldType, options: &Options) -> Result
         (Data::Struct(_), _) if ty.as_pairs().is_some() => Ok(()),
         _ => Err(column.refusal().and(format_args!(", where {ty} belongs"))),
     }
+}
+
+/// Refuses an extracted column whose axes the field would take in another order.
+pub fn check_order(column: &Field, ty: &FieldType) -> Result {
+    let stated = column.metadata().get(AXES_KEY);
+    let (Some(stated), Some(own)) = (stated, ty.tensor().and_then(axes_of)) else { return Ok(()) };
+    let names = |axes: &str| axes.split(',').map(str::to_owned).collect::<BTreeSet<_>>();
+    if *stated == own || names(stated) != names(&own) {
+        return Ok(());
+    }
+    let problem =
+        format!("its axes are nested as {stated}, and the field's type has to name them so, not as {own}");
+    Err(mismatch(problem).or(Remedy::GiveType))
 }
 
 pub fn check_tensor(column: &Column, encoding: &Encoding) -> Result {

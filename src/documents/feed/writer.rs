@@ -25,12 +25,15 @@ pub struct State {
     /// That of the line that is being written.
     pub id: String,
     strays: Strays,
+    /// Those of Vespa's own documents, which are not left out.
+    pub passing: Strays,
 }
 
 impl State {
     pub fn new(mapping: &Mapping, room: Room) -> Self {
         let tensors = mapping.targets.iter().map(|_| TensorWriter::default()).collect();
-        Self { tensors, scratch: Scratch::new(room), id: String::new(), strays: Strays::default() }
+        let (id, strays, passing) = Default::default();
+        Self { tensors, scratch: Scratch::new(room), id, strays, passing }
     }
 }
 
@@ -99,20 +102,11 @@ impl Writer<'_> {
         out.put(if self.is_update && self.mapping.switches.create { ",\"create\":true" } else { "" });
         out.put(",\"fields\":{");
         row.0.iter().try_for_each(|slot| self.column(slot))?;
-        if !self.is_update {
-            self.refuse_empty()?;
+        if !self.is_update && self.lines.text().ends_with(b"{") && !self.mapping.switches.allow_empty {
+            return Err(empty());
         }
         self.lines.out.put("}}");
         Ok(())
-    }
-
-    /// To be called after the last field of a put.
-    pub fn refuse_empty(&self) -> Result {
-        if self.lines.text().ends_with(b"{") && !self.mapping.switches.allow_empty {
-            Err(empty())
-        } else {
-            Ok(())
-        }
     }
 
     /// Writes all fields that one value of a row fills.

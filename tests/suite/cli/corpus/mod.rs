@@ -1,9 +1,13 @@
 //! `feed` and `extract`.
 
 mod bad_input;
+mod blanking;
+mod cut_short;
 mod exports;
 mod extract;
+mod mappings;
 mod matrices;
+mod meanings;
 mod operations;
 mod records;
 mod schemas;
@@ -18,9 +22,15 @@ fn with_fields(fields: &str) -> Sandbox {
     Sandbox::with("doc.sd", schema(fields))
 }
 
+/// It also has the structs `stop` and `pair`.
 fn schema(fields: &str) -> String {
     let field = |text: &str| format!("field {} {{ }}\n", text.trim().replacen(' ', " type ", 1));
-    format!("schema doc {{ document doc {{\n{}}} }}", fields.split(';').map(field).collect::<String>())
+    let structs = "struct stop { field name type string {} field at type position {} }
+        struct pair { field key type string {} field value type int {} }";
+    format!(
+        "schema doc {{ document doc {{\n{}{structs} }} }}",
+        fields.split(';').map(field).collect::<String>()
+    )
 }
 
 /// Feeds `input` by a schema of these `fields`.
@@ -67,4 +77,30 @@ impl Outcome {
     fn content(self) -> String {
         self.fields().split_once(r#")","#).unwrap().1.strip_suffix('}').unwrap().to_owned()
     }
+}
+
+/// Feeds each line of `cases`, which is `FLAGS | INPUT | RESULT`, by a schema of these `fields`.
+///
+/// A result is the whole feed, or the fields of its only document. Or else it is an exit code, for a run
+/// that writes nothing, and the parts of the message with ` ... ` between them.
+#[track_caller]
+fn check(fields: &str, cases: &str) {
+    let (sandbox, mut wrong) = (with_fields(fields), Vec::new());
+    for case in cases.lines().map(str::trim).filter(|case| !case.is_empty()) {
+        let [flags, input, result] = case.split('|').map(str::trim).collect::<Vec<_>>().try_into().unwrap();
+        let fed = sandbox.pipe(&format!("feed - --schema doc.sd {flags}"), input.as_bytes());
+        let text = str::from_utf8(&fed.stdout).unwrap().trim_end().replace('\n', " ");
+        let is_right = match result.split_once(": ").and_then(|(code, said)| Some((code.parse().ok()?, said)))
+        {
+            Some((code, said)) => {
+                fed.code == Some(code)
+                    && text.is_empty()
+                    && said.split(" ... ").all(|part| fed.stderr.contains(part))
+            }
+            None if result.starts_with('{') => fed.code == Some(0) && text == result,
+            None => fed.code == Some(0) && text.ends_with(&format!(r#","fields":{{{result}}}}}"#)),
+        };
+        wrong.extend((!is_right).then(|| format!("{case}\n  gives {text}\n  {}", fed.stderr)));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.concat());
 }

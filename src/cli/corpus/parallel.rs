@@ -85,9 +85,15 @@ impl<W: Worker> Shared<W> {
         }
     }
 
-    fn work(&self, mut worker: W) -> Option<()> {
+    /// A worker and its allocator keep much of what a job took. So a large job is only for the first
+    /// few, as many as could have such jobs at once. None is begun while a piece is over the limit.
+    fn work(&self, rank: usize, mut worker: W) -> Option<()> {
+        let most = if rank == 0 { usize::MAX } else { MAX_WORKING / (rank + 1) };
+        let has_job = |state: &State<W>| {
+            state.ahead <= MAX_AHEAD && state.waiting.front().is_some_and(|(.., size)| *size <= most)
+        };
         loop {
-            let (number, job, size) = self.when(|state| !state.waiting.is_empty())?.waiting.pop_front()?;
+            let (number, job, size) = self.change(has_job, |state| state.waiting.pop_front())??;
             let mut emit = |piece, bytes| {
                 let may_go = |state: &State<W>| {
                     state.ahead + bytes <= MAX_AHEAD
@@ -148,9 +154,9 @@ pub fn run<W: Worker>(
     let (waiting, line, first, working, ahead, is_all_read, has_ended) = Default::default();
     let state = Mutex::new(State { waiting, line, first, working, ahead, is_all_read, has_ended });
     let shared = Arc::new(Shared { state, changed: Condvar::new() });
-    for _ in 0..threads {
+    for rank in 0..threads {
         let (shared, worker) = (shared.clone(), worker()?);
-        spawn(move || shared.work(worker))?;
+        spawn(move || shared.work(rank, worker))?;
     }
     let reader = shared.clone();
     spawn(move || reader.read(jobs, threads))?;

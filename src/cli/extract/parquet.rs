@@ -64,8 +64,9 @@ impl Stepper for Extractor {
         self.step(entries, keeps_rejects, report)
     }
 
+    /// The writer takes some times as much again, for the levels and the place of each cell.
     fn size(table: &RecordBatch) -> usize {
-        table.get_array_memory_size()
+        4 * table.get_array_memory_size()
     }
 }
 

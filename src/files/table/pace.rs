@@ -17,8 +17,9 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use crate::files::Content;
 
-/// What one column of a batch may take, unless that is a single row.
-const MAX_BATCH: usize = 16 << 20;
+/// What one column of a batch may take, and all of them together, unless that is a single row.
+const MAX_COLUMN: usize = 16 << 20;
+const MAX_BATCH: usize = 32 << 20;
 /// A row that takes more than this when it is decoded fits no document.
 const MAX_ROW: usize = 1 << 30;
 
@@ -30,7 +31,7 @@ pub struct Pace {
     pub fewer: AtomicUsize,
     /// The batches so far.
     pub batches: AtomicUsize,
-    /// The most that this batch takes, by the pages that it has needed.
+    /// The most that this batch takes: the sum of the columns' shares.
     pub size: AtomicUsize,
 }
 
@@ -66,6 +67,8 @@ impl RowGroups for Group {
             open_row: 0,
             batch: usize::MAX,
             held: 0,
+            last: 0,
+            share: 0,
         }))))
     }
 
@@ -102,6 +105,9 @@ struct Watched {
     /// The batch that the last page was read for, and the bytes of that batch's pages after its first.
     batch: usize,
     held: usize,
+    /// The most that a batch takes of the last page, and of any page that its batch may reach into.
+    last: usize,
+    share: usize,
 }
 
 impl Watched {
@@ -118,23 +124,26 @@ impl Watched {
             Some(levels) => longest_row(levels, self.level_bits, count, &mut self.open_row),
             None => count,
         };
-        let mut row = longest.saturating_mul(self.width);
+        let row = longest.saturating_mul(self.width);
         if row > MAX_ROW {
             return Err(ParquetError::General(format!("a row has {longest} values, more than any document")));
         }
-        if page.encoding() == Encoding::DELTA_BYTE_ARRAY {
-            // Each value may repeat all of the one before it. Few do, so the limit is wider.
-            row = row.max(bytes.len() / 4);
-        }
         let (pace, batch) = (&self.pace, self.pace.batches.load(Relaxed));
-        self.held =
-            if std::mem::replace(&mut self.batch, batch) == batch { self.held + bytes.len() } else { 0 };
-        let size = pace.rows.saturating_mul(row).max(self.held);
-        if size > MAX_BATCH && pace.rows > 1 {
-            pace.fewer.store((MAX_BATCH / 2 / row).min(pace.rows / 4).max(1), Relaxed);
+        let is_same = std::mem::replace(&mut self.batch, batch) == batch;
+        let (before, size) = (if is_same { self.share } else { self.last }, pace.rows.saturating_mul(row));
+        (self.held, self.last) = (if is_same { self.held + bytes.len() } else { 0 }, size);
+        let share = size.max(before).max(self.held);
+        let all = (pace.size.load(Relaxed) - std::mem::replace(&mut self.share, share)).saturating_add(share);
+        pace.size.store(all, Relaxed);
+
+        // Each value may repeat all of the one before it. Few do, so the limit is wider.
+        let repeated = if page.encoding() == Encoding::DELTA_BYTE_ARRAY { bytes.len() / 4 } else { 0 };
+        let own = share.max(pace.rows.saturating_mul(repeated));
+        let excess = own.div_ceil(MAX_COLUMN).max(all.div_ceil(MAX_BATCH));
+        if excess > 1 && pace.rows > 1 {
+            pace.fewer.store((pace.rows / (2 * excess)).max(1), Relaxed);
             return Err(ParquetError::General("the batch is too large".to_owned()));
         }
-        pace.size.fetch_max(size, Relaxed);
         Ok(())
     }
 }

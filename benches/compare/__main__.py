@@ -4,7 +4,18 @@ import argparse
 import os
 from pathlib import Path
 
-from compare import clients, codec, convert, corpus, embedded, report, rows, service, transposes
+from compare import (
+    clients,
+    codec,
+    convert,
+    corpus,
+    corpus_memory,
+    embedded,
+    report,
+    rows,
+    service,
+    transposes,
+)
 from compare.programs import CLIENT_CORE, Programs
 
 GROUPS = {
@@ -16,6 +27,7 @@ GROUPS = {
     "corpus": corpus.beside_scripts,
     "convert": convert.beside_numpy,
     "corpus-scaling": corpus.scaling,
+    "corpus-memory": corpus_memory.measure,
     "kernels": codec.beside_memcpy,
     "pairs": codec.pairs,
     "codec": codec.beside_peers,

@@ -89,7 +89,7 @@ impl Keys {
             let fault = |cause: &str| file.get_ref().fault(format!("line {}: {cause}", self.line));
             match bytes.len() {
                 0 => return Ok(false),
-                ..=MAX_LINE => {}
+                1..=MAX_LINE => {}
                 _ => return Err(fault("this is too long for an id")),
             }
             // Text in UTF-16 has zeros.

@@ -125,7 +125,7 @@ impl Batches {
                 let reader = match &mut *reader {
                     Some(reader) => reader,
                     slot => {
-                        let rest = [*done as usize..*rows as usize].into_iter();
+                        let rest = std::iter::once(*done as usize..*rows as usize);
                         let rest =
                             (*done > 0).then(|| RowSelection::from_consecutive_ranges(rest, *rows as usize));
                         slot.insert(ParquetRecordBatchReader::try_new_with_row_groups(

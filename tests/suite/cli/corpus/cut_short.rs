@@ -2,12 +2,10 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::thread::yield_now;
 
 use arrow_array::{ArrayRef, Int32Array, RecordBatch};
 use arrow_ipc::writer::StreamWriter;
 use flate2::write::GzEncoder;
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
 
@@ -64,15 +62,25 @@ fn a_closed_pipe_is_success_only_for_the_main_output() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_hang_up_leaves_no_hidden_file() {
+    use std::process::{Command, Stdio};
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use crate::cli::sandbox::BINARY;
+
     let sandbox = with_fields("n int");
+    // The tests themselves may run under nohup, which the command would honour.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=HUP", BINARY]).current_dir(sandbox.path(".")).stdin(Stdio::piped());
     let mut child =
-        sandbox.command("feed - --schema doc.sd -o out.jsonl --rejects bad.jsonl").spawn().unwrap();
+        command.args("feed - --schema doc.sd -o out.jsonl --rejects bad.jsonl".split(' ')).spawn().unwrap();
     let (mut stdin, rows) =
         (child.stdin.take().unwrap(), (0..100_000).map(|id| format!("{{\"id\":{id},\"n\":1}}\n")));
     stdin.write_all(rows.collect::<String>().as_bytes()).unwrap();
     while sandbox.list(".").len() < 3 && child.try_wait().unwrap().is_none() {
-        yield_now();
+        std::thread::yield_now();
     }
     kill_process(Pid::from_child(&child), Signal::HUP).unwrap();
     assert_eq!((child.wait().unwrap().code(), sandbox.list(".")), (None, vec!["doc.sd".to_owned()]));

@@ -10,6 +10,7 @@ from compare import (
     convert,
     corpus,
     corpus_memory,
+    documents,
     embedded,
     report,
     rows,
@@ -21,6 +22,7 @@ from compare.programs import CLIENT_CORE, Programs
 GROUPS = {
     "rows": rows.through_server,
     "embedded": embedded.in_process,
+    "documents": documents.in_process,
     "clients": clients.measure,
     "row-cost": rows.server_cost,
     "compiled": codec.compiled,

@@ -15,8 +15,16 @@ pub fn element_type() -> impl TypedValueParser<Value = ElementType> {
 }
 
 pub fn written_format() -> impl TypedValueParser<Value = FileFormat> {
-    let written = FileFormat::value_variants().iter().filter(|format| format.is_writable());
-    PossibleValuesParser::new(written.filter_map(ValueEnum::to_possible_value))
+    formats(FileFormat::is_writable)
+}
+
+pub fn fed_format() -> impl TypedValueParser<Value = FileFormat> {
+    formats(FileFormat::has_rows)
+}
+
+fn formats(is_choice: fn(FileFormat) -> bool) -> impl TypedValueParser<Value = FileFormat> {
+    let choices = FileFormat::value_variants().iter().filter(|&&format| is_choice(format));
+    PossibleValuesParser::new(choices.filter_map(ValueEnum::to_possible_value))
         .try_map(|name| FileFormat::from_str(&name, true))
 }
 

@@ -43,7 +43,7 @@ struct Cli {
 enum Command {
     /// Convert a tensor file to another format
     Convert(convert::Args),
-    /// Check a tensor file and describe it
+    /// Check a tensor file and describe it, or list a table's columns
     Inspect(inspect::Args),
     /// Write a Vespa feed from tables, matrices or other feeds
     Feed(feed::Args),

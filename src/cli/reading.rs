@@ -37,6 +37,10 @@ impl Args {
         )
     }
 
+    pub fn is_given(&self) -> bool {
+        self.text() != TextOptions::default() || self.source_type.is_some()
+    }
+
     pub fn with<'a>(&self, tensor: Option<&'a str>, ty: Option<&'a TensorType>) -> Reading<'a> {
         Reading { tensor, ty, packs_bits: false, source_type: self.source_type, text: self.text() }
     }

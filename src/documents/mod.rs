@@ -20,6 +20,7 @@
 //! # Ok::<(), tensorwire::documents::Error>(())
 //! ```
 
+mod census;
 mod error;
 mod extract;
 mod feed;
@@ -32,16 +33,19 @@ mod mapping;
 mod names;
 mod options;
 mod out;
+mod outline;
 mod position;
 mod query;
 mod remedy;
 mod report;
 mod schema;
+mod shape;
 mod split;
 mod tensors;
 mod values;
 mod vespa;
 
+pub use census::{Cause, Census, Filling};
 pub use error::{Details, Error, Place, Reason, Result};
 pub use extract::{Columns, Extractor, MatrixPiece, SAMPLE, Stacker, Survey};
 pub use feed::{Batch, Beside, Feeder, Heading, Lines, Matrix, Unseen};
@@ -49,6 +53,7 @@ pub use folder::{Folder, MAX_TEXT, Texts};
 pub use limits::{MAX_DEPTH, MAX_DOCUMENT, PIECE};
 pub use mapping::{KEYS, Key, Mapping, Mappings, Spec};
 pub use options::{CONVERSIONS, Knob, Options, READINGS, Takes};
+pub use outline::{Outline, Sketch};
 pub use query::{Parameter, Querier};
 pub use remedy::{Remedy, Setting, Spelling, in_mapping};
 pub use report::{BadRow, MAX_NOTES, Note, Report};

@@ -1,10 +1,10 @@
-//! The formats of files, and how a path tells them.
+//! The formats of files, and how a name and the first bytes tell them.
 
 use std::path::Path;
 
 use clap::ValueEnum;
 
-use super::{Compression, Error, Input, Result};
+use super::{Compression, Error, Input, Result, is_file};
 use crate::codec::Format;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -29,9 +29,9 @@ pub enum FileFormat {
     Literal,
     /// A matrix with spaces between its values (.txt)
     Text,
-    /// A matrix with commas (.csv)
+    /// A matrix or a table with commas (.csv)
     Csv,
-    /// A matrix with tabs (.tsv)
+    /// A matrix or a table with tabs (.tsv)
     Tsv,
     /// Little-endian elements with no header
     Raw,
@@ -41,20 +41,46 @@ pub enum FileFormat {
     Bvecs,
     /// Vectors of int32 (.ivecs)
     Ivecs,
+    /// A matrix of float32 after its two sizes (.fbin)
+    Fbin,
+    /// A matrix of uint8 after its two sizes (.u8bin)
+    U8bin,
+    /// A matrix of int8 after its two sizes (.i8bin)
+    I8bin,
+    /// A table (.parquet)
+    Parquet,
+    /// A table as an Arrow IPC file or stream (.arrow, .feather)
+    Arrow,
+    /// Records of JSON, on a line each or in a list (.jsonl, .ndjson)
+    Jsonl,
 }
 
 use FileFormat::*;
 
 impl FileFormat {
-    /// The format of the input: the one `given` with `--from`, or that of its extension.
+    /// The format of the input: the one `given` with `--from`, or what [`tell`](Self::tell) says.
+    /// A pipe stays unread, so only its name counts.
     pub fn of_input(path: &Path, given: Option<Self>) -> Result<Self> {
-        if let Some(format) = given.or_else(|| Self::of_path(path)) {
-            return Ok(format);
-        } else if path.is_file() {
-            // What is wrong with its content is more to the point than its name.
-            Input::open(path)?;
-        }
-        Err(unknown(path, "standard input", "--from", |format| format != JsonHex))
+        let told = match given {
+            None if is_file(path) => Self::tell(path, &mut Input::open(path)?)?,
+            _ => given.or_else(|| Self::of_path(path)),
+        };
+        told.ok_or_else(|| unknown(path, "standard input", "--from", |format| format != JsonHex))
+    }
+
+    /// What the first bytes of an unread `input` say, or else the extension of its `path`.
+    pub fn tell(path: &Path, input: &mut Input) -> Result<Option<Self>> {
+        Ok(match (&input.start(8)?[..], Self::of_path(path)) {
+            // These may start with any bytes.
+            (_, named @ Some(Fvecs | Bvecs | Ivecs | Fbin | U8bin | I8bin | Safetensors | Tbf | Raw)) => {
+                named
+            }
+            ([0x93, b'N', b'U', b'M', ..], _) => Some(Npy),
+            ([b'P', b'K', 3, 4, ..], _) => Some(Npz),
+            ([b'P', b'A', b'R', b'1' | b'E', ..0x20, ..], _) => Some(Parquet),
+            ([b'A', b'R', b'R', b'O', b'W', b'1', ..] | [0xFF, 0xFF, 0xFF, 0xFF, ..], _) => Some(Arrow),
+            (_, named) => named,
+        })
     }
 
     /// The format of the output: the one `given` with `--to`, or that of its extension.
@@ -78,7 +104,11 @@ impl FileFormat {
         if extension == "json" && name.contains(".safetensors.index.") {
             return Some(SafetensorsIndex);
         }
-        Self::value_variants().iter().copied().find(|format| format.extension() == extension)
+        match extension {
+            "feather" => Some(Arrow),
+            "ndjson" => Some(Jsonl),
+            _ => Self::value_variants().iter().copied().find(|format| format.extension() == extension),
+        }
     }
 
     pub fn extension(self) -> &'static str {
@@ -98,20 +128,24 @@ impl FileFormat {
             Fvecs => "fvecs",
             Bvecs => "bvecs",
             Ivecs => "ivecs",
+            Fbin => "fbin",
+            U8bin => "u8bin",
+            I8bin => "i8bin",
+            Parquet => "parquet",
+            Arrow => "arrow",
+            Jsonl => "jsonl",
         }
     }
 
-    /// The codec's name for one of Vespa's forms; `None` for the formats that hold arrays.
+    /// The codec's name for one of Vespa's forms; `None` for the formats that hold arrays or tables.
     pub fn encoded(self) -> Option<Format> {
         match self {
-            Npy | Npz | Safetensors | SafetensorsIndex | Text | Csv | Tsv | Raw | Fvecs | Bvecs | Ivecs => {
-                None
-            }
             Tbf => Some(Format::Binary),
             Json => Some(Format::Json),
             JsonHex => Some(Format::JsonHex),
             Hex => Some(Format::Hex),
             Literal => Some(Format::Literal),
+            _ => None,
         }
     }
 
@@ -128,8 +162,24 @@ impl FileFormat {
         matches!(self, Npz | Safetensors | SafetensorsIndex)
     }
 
+    /// Whether it holds a table and never an array.
+    pub fn is_table(self) -> bool {
+        matches!(self, Parquet | Arrow | Jsonl)
+    }
+
+    /// Whether its header gives the shape of a binary array.
+    pub fn is_matrix(self) -> bool {
+        matches!(self, Npy | Npz | Safetensors | Fvecs | Bvecs | Ivecs | Fbin | U8bin | I8bin)
+    }
+
+    /// Whether it can be a corpus.
+    pub fn has_rows(self) -> bool {
+        self.is_table() || self.is_matrix() || matches!(self, Csv | Tsv)
+    }
+
     pub fn is_writable(self) -> bool {
-        !matches!(self, Npz | SafetensorsIndex | Fvecs | Bvecs | Ivecs)
+        !self.is_table()
+            && !matches!(self, Npz | SafetensorsIndex | Fvecs | Bvecs | Ivecs | Fbin | U8bin | I8bin)
     }
 
     pub fn is_binary(self) -> bool {

@@ -127,7 +127,7 @@ impl Input {
     }
 
     /// A second reader of an input that is still unread. A pipe is copied aside for that.
-    pub(super) fn fork(&mut self) -> Result<Self> {
+    pub fn fork(&mut self) -> Result<Self> {
         let stored = match self.stored.clone() {
             Some(stored) => stored,
             None => self.content()?,

@@ -4,14 +4,21 @@ mod array;
 mod bundle;
 mod compression;
 mod content;
+pub mod csv;
 mod error;
+#[cfg(feature = "app")]
+pub mod folder;
 mod format;
 mod input;
 mod keys;
 mod matrix;
 pub mod npy;
 mod open;
+#[cfg(feature = "app")]
+pub mod order;
 mod output;
+#[cfg(feature = "app")]
+pub mod pandas;
 #[cfg(feature = "app")]
 pub mod partitions;
 mod raw;

@@ -40,6 +40,12 @@ impl ArrayFile {
             Fvecs => vecs::open(input, ElementType::Float32),
             Bvecs => vecs::open(input, ElementType::UInt8),
             Ivecs => vecs::open(input, ElementType::Int32),
+            Fbin => vecs::open_bin(input, ElementType::Float32),
+            U8bin => vecs::open_bin(input, ElementType::UInt8),
+            I8bin => vecs::open_bin(input, ElementType::Int8),
+            Parquet | Arrow | Jsonl => {
+                Err(input.question("this is a table, not an array; tensorwire feed and inspect read it"))
+            }
             Text | Csv | Tsv => matrix::open(input, format, reading),
             Safetensors | SafetensorsIndex | Npz => {
                 let bundle = Bundle::open(input, format, reading.tensor)?;

@@ -1,4 +1,5 @@
-//! `.fvecs`, `.bvecs` and `.ivecs`: vectors one after the other, each after its length as an int32.
+//! The vectors of the nearest-neighbour benchmarks. In `.fvecs`, `.bvecs` and `.ivecs`, each comes after
+//! its length as an int32. In `.fbin`, `.u8bin` and `.i8bin`, all come after their count and their length.
 
 use std::io::{self, BufReader, Read};
 
@@ -7,6 +8,18 @@ use crate::codec::ElementType;
 
 /// Bytes that are passed on at a time.
 const PIECE: u64 = 64 << 10;
+
+pub(super) fn open_bin(mut input: Input, element_type: ElementType) -> Result<ArrayFile> {
+    let mut header = Vec::new();
+    input.read_exact(8, &mut header)?;
+    let shape: Vec<_> = header.as_chunks().0.iter().map(|size| u32::from_le_bytes(*size).into()).collect();
+    if shape[1] == 0 {
+        return Err(input.fault("this is no file of vectors: each would have 0 elements"));
+    }
+    let array = StoredArray::new(element_type, shape);
+    input.declare_rest(array.byte_len(), "its header")?;
+    Ok(ArrayFile::new(input, array))
+}
 
 pub(super) fn open(mut input: Input, element_type: ElementType) -> Result<ArrayFile> {
     let len = input.measure()?;

@@ -8,21 +8,24 @@ use std::time::Instant;
 
 use clap::ValueHint;
 
+use super::source;
 use super::tally::Counts;
 use super::words::failure;
 use crate::application::OnDisk;
 use crate::cli::failure::{Failure, Result, refuse};
 use crate::cli::knobs::Given;
+use crate::cli::terminal::counted;
 use crate::documents::{Mapping, Spec};
-use crate::files;
+use crate::files::folder::Others;
+use crate::files::{self, FileFormat};
 
 /// Beyond this, the one reader and the one writer set the pace.
 const MAX_THREADS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct CorpusArgs {
-    /// The files to read, in order, or - for standard input
-    #[arg(required = true, value_name = "INPUT", value_hint = ValueHint::FilePath)]
+    /// The files or folders to read, in order, or - for standard input
+    #[arg(required = true, value_name = "INPUT", value_hint = ValueHint::AnyPath)]
     inputs: Vec<PathBuf>,
     /// A mapping (.toml), whose keys are the flags under Mapping. A flag wins over the file
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -37,6 +40,7 @@ pub struct CorpusArgs {
 
 /// What a run is given.
 pub struct Corpus {
+    /// With the files of each folder in its place.
     pub inputs: Vec<PathBuf>,
     pub output: PathBuf,
     /// With it, a bad row does not end the run.
@@ -46,8 +50,24 @@ pub struct Corpus {
 }
 
 impl CorpusArgs {
-    /// `others` are the further files that the run reads or writes.
+    pub fn reads_stdin(&self) -> bool {
+        self.inputs.iter().any(|input| input.as_os_str() == "-")
+    }
+
+    /// `others` are the further files that the run writes.
     pub fn settle<T>(self, keys: &Given<T>, output: PathBuf, others: &[&Path]) -> Result<Corpus> {
+        self.settle_as(None, keys, output, &[], others)
+    }
+
+    /// Only the files of a folder that are in the format `from` count. Further files are `read` and `written`.
+    pub fn settle_as<T>(
+        self,
+        from: Option<FileFormat>,
+        keys: &Given<T>,
+        output: PathBuf,
+        read: &[&Path],
+        written: &[&Path],
+    ) -> Result<Corpus> {
         let (Self { inputs, mapping, rejects, threads }, folder) = (self, OnDisk::default());
         let mut spec =
             mapping.map(|path| Spec::read(&folder, &path)).transpose().map_err(failure)?.unwrap_or_default();
@@ -56,8 +76,15 @@ impl CorpusArgs {
         }
         let mapping = Mapping::try_new(spec, &folder).map_err(failure)?.into();
         let texts = folder.into_texts();
-        let named = others.iter().copied().chain(texts.0.keys().map(PathBuf::as_path));
-        refuse_overlap(&inputs, &output, rejects.as_deref(), named.filter_map(place).collect())?;
+        let read: Vec<_> =
+            read.iter().copied().chain(texts.0.keys().map(PathBuf::as_path)).filter_map(place).collect();
+        let named = read.iter().cloned().chain(written.iter().copied().filter_map(place)).collect();
+        let written =
+            written.iter().copied().chain([&*output]).chain(rejects.as_deref()).filter_map(place).collect();
+        let inputs = source::files(&inputs, &Others { read, written }, |format| {
+            from.is_none_or(|from| from == format)
+        })?;
+        refuse_overlap(&inputs, &output, rejects.as_deref(), named)?;
         refuse(
             output.as_os_str() == "-" && rejects.as_ref() == Some(&output),
             "--rejects and --output cannot both be standard output",
@@ -72,8 +99,7 @@ impl Corpus {
     pub fn run(&self, unit: &str, work: impl FnOnce() -> files::Result<Counts>) -> Result {
         let start = Instant::now();
         let Counts { written, rejected, left_out } = work()?;
-        let plural = if written == 1 { "" } else { "s" };
-        let mut line = format!("wrote {written} {unit}{plural} in {:.2} s", start.elapsed().as_secs_f64());
+        let mut line = format!("wrote {} in {:.2} s", counted(written, unit), start.elapsed().as_secs_f64());
         if left_out > 0 {
             line += &format!(", and left out {left_out}");
         }

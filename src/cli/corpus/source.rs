@@ -1,13 +1,19 @@
-//! Opens the inputs, and tells their formats.
+//! Opens the inputs.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
+
 use super::parallel::Jobs;
 use super::words::in_file;
-use crate::documents::{Chunk, Datum, MAX_DOCUMENT, Origin, Splitter};
-use crate::files::table::Table;
+use crate::cli::terminal;
+use crate::documents::{Chunk, Datum, MAX_DOCUMENT, Origin, PIECE, Splitter};
+use crate::files::csv::{self, Quotes};
+use crate::files::folder::{self, Listing, Others};
+use crate::files::pandas::RangeIndex;
+use crate::files::table::{Runs, Table};
 use crate::files::{Error, FileFormat, Input, Matrix, Result, is_file, partitions, unreadable};
 
 /// One input that is open.
@@ -21,12 +27,16 @@ pub struct File {
     pub name: String,
     /// The columns that its folders stand for.
     pub partitions: Vec<(String, Datum)>,
+    index: Option<RangeIndex>,
+    /// Unknown for a pipe or a compressed file.
+    bytes: Option<u64>,
 }
 
 pub enum Content {
     Text(Text),
     Matrix(Matrix),
     Table(Table),
+    Csv(csv::Table),
 }
 
 /// JSON: plain records, or what Vespa reads and writes.
@@ -39,29 +49,114 @@ pub struct Text {
     pub origin: Option<Origin>,
 }
 
+/// What flags say of the inputs.
+#[derive(Clone, Default)]
+pub struct Hints {
+    pub from: Option<FileFormat>,
+    /// Chooses among named arrays.
+    pub tensor: Option<String>,
+    pub quotes: Quotes,
+    /// Whether each row's place counts, as it does for its number and its row of a matrix.
+    pub counts_rows: bool,
+}
+
+/// `paths`, with the files of each folder in its place.
+pub fn files(
+    paths: &[PathBuf],
+    others: &Others,
+    is_wanted: impl Fn(FileFormat) -> bool,
+) -> Result<Vec<PathBuf>> {
+    let mut all = Vec::new();
+    for path in paths {
+        if path.as_os_str() == "-" || !path.is_dir() {
+            all.push(path.clone());
+            continue;
+        }
+        let Listing { files, unknown } = folder::list(path, others, &is_wanted)?;
+        if let [first, more @ ..] = &unknown[..] {
+            let more =
+                if more.is_empty() { String::new() } else { format!(", with {} more like it", more.len()) };
+            terminal::report(
+                "warning",
+                &format!("{} has no known format and is left out{more}", first.display()),
+            );
+        }
+        all.extend(files);
+    }
+    Ok(all)
+}
+
 impl Source {
-    /// `tensor` chooses among named arrays. Also says whether the file is read as it is stored.
-    fn open(path: &Path, tensor: Option<&str>) -> Result<(Self, bool)> {
-        use FileFormat::{Bvecs, Fvecs, Ivecs, Npy, Npz, Safetensors};
-        let mut input = Input::open_any(path)?;
+    pub fn open(path: &Path, hints: &Hints) -> Result<Self> {
+        Self::of_input(path, Input::open_any(path)?, hints)
+    }
+
+    /// `input` is `path`, and is unread.
+    pub fn of_input(path: &Path, mut input: Input, hints: &Hints) -> Result<Self> {
         input.hide_progress();
         let (name, is_plain) = (input.name().to_owned(), input.compression().is_none() && is_file(path));
-        let start = input.start(40)?;
-        let matrix = |input, format| Matrix::open(input, format, tensor, MAX_DOCUMENT).map(Content::Matrix);
-        let content = match (&start[..], FileFormat::of_path(path)) {
-            // These have nothing at their start that tells them.
-            (_, Some(format @ (Fvecs | Bvecs | Ivecs | Safetensors))) => matrix(input, format)?,
-            ([0x93, b'N', b'U', b'M', ..], _) => matrix(input, Npy)?,
-            ([b'P', b'K', 3, 4, ..], _) => matrix(input, Npz)?,
-            ([b'P', b'A', b'R', b'1' | b'E', ..], _) => Content::Table(Table::parquet(input)?),
-            ([b'A', b'R', b'R', b'O', b'W', b'1', ..], _) => Content::Table(Table::arrow_file(input)?),
-            ([0xFF, 0xFF, 0xFF, 0xFF, ..], _) => Content::Table(Table::arrow_stream(input)?),
+        let (start, mut index) = (input.start(40)?, None);
+        let content = match hints.from.or(FileFormat::tell(path, &mut input)?) {
+            Some(format) if format.is_matrix() => {
+                Content::Matrix(Matrix::open(input, format, hints.tensor.as_deref(), MAX_DOCUMENT)?)
+            }
+            Some(FileFormat::Arrow) if !start.starts_with(b"ARROW1") => {
+                Content::Table(Table::arrow_stream(input)?)
+            }
+            Some(format @ (FileFormat::Parquet | FileFormat::Arrow)) => {
+                let open = if format == FileFormat::Parquet { Table::parquet } else { Table::arrow_file };
+                input.content()?;
+                let table = open(input.fork()?)?;
+                if let Some(range) = RangeIndex::of(&table.schema()) {
+                    index = (Content::Table(open(input)?).count()? == range.rows).then_some(range);
+                }
+                Content::Table(table)
+            }
+            Some(format @ (FileFormat::Csv | FileFormat::Tsv)) => {
+                let mut table = csv::Table::open(input, format, hints.quotes)?;
+                table.keeps_empty_rows = hints.counts_rows;
+                Content::Csv(table)
+            }
             _ => Content::Text(Text::open(input, &start)?),
         };
         let partitions =
             partitions::of(path)?.into_iter().map(|(name, value)| (name, datum_of(value))).collect();
-        Ok((Self { file: File { name, partitions }.into(), content }, is_plain))
+        let bytes = path.metadata().ok().filter(|_| is_plain).map(|metadata| metadata.len());
+        Ok(Self { file: File { name, partitions, index, bytes }.into(), content })
     }
+}
+
+impl File {
+    /// Rows of its table, with the index that only the metadata has.
+    pub fn indexed(&self, rows: RecordBatch, first_row: u64) -> RecordBatch {
+        self.index.as_ref().map(|index| index.added_to(&rows, first_row)).unwrap_or(rows)
+    }
+}
+
+impl Content {
+    /// Its rows. Text is read for that, and of Parquet only the footer.
+    pub fn count(self) -> Result<u64> {
+        let rows: Result<usize> = match self {
+            Self::Matrix(matrix) => return Ok(matrix.rows()),
+            Self::Text(text) => text.jobs(|chunk| chunk.records().len()).map(|job| Ok(job?.0)).sum(),
+            Self::Csv(table) => chunks(table).map(|chunk| Ok(chunk?.len())).sum(),
+            Self::Table(table) => {
+                batches(table.runs(PIECE, |_| false)).map(|batch| Ok(batch?.0.num_rows())).sum()
+            }
+        };
+        rows.map(|rows| rows as u64)
+    }
+}
+
+pub fn chunks(mut table: csv::Table) -> impl Iterator<Item = Result<csv::Chunk>> + Send {
+    std::iter::from_fn(move || table.next_chunk(PIECE, MAX_DOCUMENT).transpose())
+}
+
+/// Decodes on the thread that asks. Each batch comes with its first row, and its share of the file.
+pub fn batches(runs: Runs) -> impl Iterator<Item = Result<(RecordBatch, u64, u64)>> + Send {
+    let all = runs
+        .flat_map(|run| run.map_or_else(|error| Box::new([Err(error)].into_iter()) as _, |run| run.batches));
+    all.map(|batch| batch.map(|batch| (batch.rows, batch.first_row, batch.bytes)))
 }
 
 /// A folder's value is a number only if that loses nothing of its text.
@@ -83,7 +178,7 @@ impl Text {
             let found = String::from_utf8_lossy(start);
             text.origin = Some(Origin::of(&first).ok_or_else(|| {
                 Error::File(format!(
-                    "{}: this is not Parquet, Arrow, a binary matrix or JSON with an object for each row; it starts with {found:?}",
+                    "{}: this is not Parquet, Arrow, a binary matrix or JSON with an object for each row; it starts with {found:?}; for CSV under another name, feed takes --from csv or tsv",
                     text.name
                 ))
             })?);
@@ -121,7 +216,7 @@ impl Text {
 /// All inputs, which have been looked at. Files are closed until it is their turn.
 pub struct Sources {
     waiting: Vec<(PathBuf, Option<Source>)>,
-    tensor: Option<String>,
+    hints: Hints,
     /// Unknown if there is a pipe or a compressed file.
     pub total_bytes: Option<u64>,
 }
@@ -130,6 +225,14 @@ impl Sources {
     pub fn open(
         paths: &[PathBuf],
         tensor: Option<&str>,
+        check: impl FnMut(&mut Source) -> Result,
+    ) -> Result<Self> {
+        Self::with_hints(paths, Hints { tensor: tensor.map(str::to_owned), ..Hints::default() }, check)
+    }
+
+    pub fn with_hints(
+        paths: &[PathBuf],
+        hints: Hints,
         mut check: impl FnMut(&mut Source) -> Result,
     ) -> Result<Self> {
         if paths.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
@@ -137,13 +240,19 @@ impl Sources {
         }
         let (mut waiting, mut total_bytes) = (Vec::new(), Some(0));
         for path in paths {
-            let (mut source, is_plain) = Source::open(path, tensor)?;
+            let mut source = Source::open(path, &hints)?;
             check(&mut source)?;
-            let len = path.metadata().ok().filter(|_| is_plain).map(|metadata| metadata.len());
-            total_bytes = total_bytes.zip(len).map(|(total, len)| total + len);
+            total_bytes = total_bytes.zip(source.file.bytes).map(|(total, len)| total + len);
             waiting.push((path.clone(), (waiting.is_empty() || !is_file(path)).then_some(source)));
         }
-        Ok(Self { waiting, tensor: tensor.map(str::to_owned), total_bytes })
+        Ok(Self { waiting, hints, total_bytes })
+    }
+
+    /// The rows of them all, unless one can be read only once.
+    pub fn count(&self) -> Result<Option<u64>> {
+        let count = |(path, _): &(PathBuf, _)| Source::open(path, &self.hints)?.content.count();
+        let are_files = self.waiting.iter().all(|(path, _)| is_file(path));
+        are_files.then(|| self.waiting.iter().map(count).sum()).transpose()
     }
 
     /// What `jobs` makes of each source in turn.
@@ -152,8 +261,7 @@ impl Sources {
         mut jobs: impl FnMut(Source) -> Result<Jobs<J>> + Send + 'static,
     ) -> Jobs<J> {
         Box::new(self.waiting.into_iter().flat_map(move |(path, open)| {
-            let open = open
-                .map_or_else(|| Source::open(&path, self.tensor.as_deref()).map(|(source, _)| source), Ok);
+            let open = open.map_or_else(|| Source::open(&path, &self.hints), Ok);
             open.and_then(&mut jobs).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         }))
     }

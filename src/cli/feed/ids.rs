@@ -16,8 +16,8 @@ impl Ids {
         Self { last: String::new(), allows_repeats: mapping.switches.allow_repeats, has_plus: false }
     }
 
-    /// To be called for all lines in order, before they are written.
-    pub fn check(&mut self, file: &str, lines: &Lines, tally: &Tally) -> Result {
+    /// Warns once of ids that Vespa's own command would change.
+    pub fn warn(&mut self, lines: &Lines, tally: &Tally) {
         let ids = lines.ids();
         if !self.has_plus
             && ids.text().contains('+')
@@ -29,7 +29,11 @@ impl Ids {
                 quoted(id)
             ));
         }
-        let mut last = &*self.last;
+    }
+
+    /// To be called for all lines in order, before they are written.
+    pub fn check(&mut self, file: &str, lines: &Lines) -> Result {
+        let (ids, mut last) = (lines.ids(), &*self.last);
         for (line, id) in ids.iter().enumerate().filter(|_| !self.allows_repeats) {
             if lines.is_made_put(line) && id == last {
                 return Err(Error::File(format!(

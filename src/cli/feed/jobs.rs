@@ -1,148 +1,147 @@
-//! Cuts the inputs into jobs, and gives each to the engine.
+//! Cuts the inputs into jobs, and pairs their rows with keys and matrices.
 
+use std::iter;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::cli::corpus::Corpus;
-use crate::cli::corpus::parallel::{Jobs, Worker};
-use crate::cli::corpus::source::{Content, File, Source, Sources};
-use crate::cli::corpus::words::in_file;
+use arrow_array::RecordBatch;
+
+use super::columns::Column;
+use super::plan::Plan;
+use crate::cli::corpus::parallel::Jobs;
+use crate::cli::corpus::source::{self, Content, File, Sources};
 use crate::codec::Labels;
-use crate::documents::{self, Batch, Beside, Chunk, Feeder, Heading, Lines, Mapping, PIECE};
+use crate::documents::{Chunk, Heading, PIECE};
 use crate::files::table::Run;
-use crate::files::{Keys, MatrixRows, Result};
+use crate::files::{Keys, MatrixRows, Result, csv};
 
 pub struct Job {
-    file: Arc<File>,
-    work: Work,
-}
-
-enum Work {
-    Json(Chunk<'static>),
-    Matrix(MatrixRows, Labels),
-    Table(Run, Arc<Heading>),
-}
-
-pub struct Piece {
     pub file: Arc<File>,
+    pub heading: Arc<Heading>,
+    pub work: Work,
+}
+
+pub enum Work {
+    Run(Run),
+    Part(Part),
+}
+
+/// Rows that have been read, and so can be counted.
+pub enum Rows {
+    Json(Chunk<'static>),
+    Csv(csv::Chunk),
+    Matrix(MatrixRows),
+    /// With the number of the first in its file.
+    Table(RecordBatch, u64),
+}
+
+/// Some of those, with what goes with each.
+pub struct Part {
+    pub rows: Arc<Rows>,
+    pub range: Range<usize>,
+    pub keys: Option<Labels>,
+    pub matrices: Vec<MatrixRows>,
     /// Its share of the file.
     pub bytes: u64,
-    pub lines: Lines,
 }
 
-/// The columns that a file's rows have from elsewhere. A `matrix` is one.
-fn beside<'a>(
-    mapping: &'a Mapping,
-    file: &'a File,
-    matrix: Option<&'a MatrixRows>,
-) -> Result<Vec<(&'a str, Beside<'a>)>> {
-    let mut columns = Vec::new();
-    if let Some(MatrixRows { layout, shape, data, .. }) = matrix {
-        let matrix = documents::Matrix::new(layout.element_type, layout.order, shape, data);
-        columns
-            .push((Heading::column_of_matrix(mapping).map_err(in_file(&file.name))?, Beside::Matrix(matrix)));
+/// What goes with the rows of all inputs in turn.
+struct Pairing {
+    keys: Keys,
+    numbers_rows: bool,
+    columns: Vec<Column>,
+    taken: u64,
+}
+
+impl Pairing {
+    /// As many of the rows in `range` as make one job.
+    fn part(&mut self, rows: &Arc<Rows>, range: Range<usize>, bytes: u64) -> Result<Part> {
+        let count = self
+            .columns
+            .iter_mut()
+            .try_fold(range.len(), |count, column| column.ready().map(|ready| ready.min(count)))?;
+        let has_keys = self.numbers_rows || matches!(**rows, Rows::Matrix(_));
+        let keys = has_keys.then(|| self.keys.take(count)).transpose()?;
+        let matrices = self.columns.iter_mut().map(|column| column.take(count)).collect::<Result<_>>()?;
+        self.taken += count as u64;
+        Ok(Part { rows: rows.clone(), range: range.start..range.start + count, keys, matrices, bytes })
     }
-    columns.extend(file.partitions.iter().map(|(name, value)| (&**name, Beside::Constant(value))));
-    Ok(columns)
 }
 
-/// That of a table or a matrix.
-pub fn heading(mapping: &Mapping, Source { file, content }: &Source) -> Result<Heading> {
-    let table = if let Content::Table(table) = content { Some(table.no_rows()?) } else { None };
-    let matrix = if let Content::Matrix(matrix) = content { Some(matrix.no_rows()) } else { None };
-    let beside = beside(mapping, file, matrix.as_ref())?;
-    Heading::try_new(mapping, mapping.updates(), table.as_ref(), &beside, matrix.is_some())
-        .map_err(in_file(&file.name))
-}
-
-pub fn of(sources: Sources, mapping: Arc<Mapping>, keys: Keys) -> Jobs<Job> {
-    let keys = Arc::new(Mutex::new(keys));
-    sources.jobs(move |source| {
-        let heading =
-            matches!(source.content, Content::Table(_)).then(|| heading(&mapping, &source)).transpose()?;
+pub fn of(sources: Sources, plan: Arc<Plan>, keys: Keys, columns: Vec<Column>) -> Jobs<Job> {
+    let pairing = Arc::new(Mutex::new(Pairing { keys, numbers_rows: plan.numbers_rows, columns, taken: 0 }));
+    let at_end = pairing.clone();
+    let jobs = sources.jobs(move |source| {
+        let heading = Arc::new(plan.heading(&source)?.unwrap_or_default());
         let works: Jobs<Work> = match source.content {
-            Content::Text(text) => text.jobs(Work::Json),
-            Content::Matrix(mut matrix) => {
-                let keys = keys.clone();
-                Box::new(std::iter::from_fn(move || {
-                    Some(matrix.next_rows(matrix.rows_in(PIECE)).transpose()?.and_then(|rows| {
-                        let (keys, size) =
-                            (keys.lock().expect("one thread reads").take(rows.count)?, 4 * rows.data.len());
-                        Ok((Work::Matrix(rows, keys), size))
-                    }))
-                }))
-            }
-            Content::Table(table) => {
-                let heading = Arc::new(heading.unwrap_or_default());
+            // Nothing goes with its rows, so each thread can decode its own.
+            Content::Table(table) if !plan.counts_rows() => {
                 let runs = table.runs(PIECE, |name| heading.reads(name));
-                Box::new(runs.map(move |run| {
-                    run.map(|run| {
-                        let size = run.size;
-                        (Work::Table(run, heading.clone()), size)
-                    })
+                Box::new(
+                    runs.map(|run| run.map(|run| (run.size, run)).map(|(size, run)| (Work::Run(run), size))),
+                )
+            }
+            content => {
+                let pairing = pairing.clone();
+                Box::new(read(content, &heading).flat_map(move |read| match read {
+                    Ok(((rows, bytes), size)) => parts(rows, bytes, size, pairing.clone()),
+                    Err(error) => Box::new(iter::once(Err(error))),
                 }))
             }
         };
-        Ok(Box::new(
-            works.map(move |work| work.map(|(work, size)| (Job { file: source.file.clone(), work }, size))),
-        ))
-    })
+        let job = move |work| Job { file: source.file.clone(), heading: heading.clone(), work };
+        Ok(Box::new(works.map(move |work| work.map(|(work, size)| (job(work), size)))))
+    });
+    let end = iter::once_with(move || {
+        let Pairing { columns, taken, .. } = &mut *at_end.lock().expect("one thread reads");
+        columns.iter_mut().try_for_each(|column| column.finish(*taken)).err().map(Err)
+    });
+    Box::new(jobs.chain(end.flatten()))
 }
 
-pub struct Writer {
-    mapping: Arc<Mapping>,
-    feeder: Feeder,
-    lines: Lines,
-}
-
-type Emit<'a> = &'a mut dyn FnMut(Piece, usize) -> Result;
-
-impl Writer {
-    pub fn new(corpus: &Corpus) -> Self {
-        let feeder = Feeder::new(corpus.mapping.clone());
-        let feeder = if corpus.rejects.is_some() { feeder.with_rejects(true) } else { feeder };
-        Self { mapping: corpus.mapping.clone(), feeder, lines: Lines::default() }
-    }
-
-    /// `bytes` is the batch's share of its file.
-    fn write(&mut self, file: &Arc<File>, mut batch: Batch, mut bytes: u64, emit: Emit) -> Result {
-        loop {
-            let has_more = self.feeder.step(&mut batch, &mut self.lines).map_err(in_file(&file.name))?;
-            let size = self.lines.size();
-            emit(
-                Piece { file: file.clone(), bytes: std::mem::take(&mut bytes), lines: self.lines.take() },
-                size,
-            )?;
-            if !has_more {
-                return Ok(());
-            }
+/// Rows with their share of the file.
+fn read(content: Content, heading: &Heading) -> Jobs<(Rows, u64)> {
+    let sized = |bytes: usize, rows| ((rows, bytes as u64), 4 * bytes);
+    match content {
+        Content::Text(text) => text.jobs(|chunk| {
+            let bytes = chunk.size() as u64;
+            (Rows::Json(chunk), bytes)
+        }),
+        Content::Csv(table) => Box::new(
+            source::chunks(table).map(move |chunk| chunk.map(|chunk| sized(chunk.size(), Rows::Csv(chunk)))),
+        ),
+        Content::Matrix(mut matrix) => Box::new(
+            iter::from_fn(move || matrix.next_rows(matrix.rows_in(PIECE)).transpose())
+                .map(move |rows| rows.map(|rows| sized(rows.data.len(), Rows::Matrix(rows)))),
+        ),
+        Content::Table(table) => {
+            Box::new(source::batches(table.runs(PIECE, |name| heading.reads(name))).map(|batch| {
+                let (rows, first_row, bytes) = batch?;
+                let held =
+                    rows.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0));
+                let size = held.sum();
+                Ok(((Rows::Table(rows, first_row), bytes), size))
+            }))
         }
     }
 }
 
-impl Worker for Writer {
-    type Job = Job;
-    type Piece = Piece;
-
-    fn work(&mut self, Job { file, work }: Job, emit: &mut dyn FnMut(Piece, usize) -> Result) -> Result {
-        let mapping = self.mapping.clone();
-        match work {
-            Work::Json(chunk) => {
-                let beside = beside(&mapping, &file, None)?;
-                self.write(&file, Batch::json(&chunk).with_beside(&beside), chunk.size() as u64, emit)
-            }
-            Work::Matrix(rows, keys) => {
-                let beside = beside(&mapping, &file, Some(&rows))?;
-                let batch = Batch::bare(rows.count).with_beside(&beside).with_keys(Some(&keys));
-                self.write(&file, batch.with_first_row(rows.first), rows.data.len() as u64, emit)
-            }
-            Work::Table(mut run, heading) => {
-                let beside = beside(&mapping, &file, None)?;
-                run.batches.try_for_each(|read| {
-                    let read = read?;
-                    let batch = Batch::table(&heading, &read.rows).with_beside(&beside);
-                    self.write(&file, batch.with_first_row(read.first_row), read.bytes, emit)
-                })
-            }
-        }
-    }
+/// Short rows may go with long ones of a matrix, so they are cut further.
+fn parts(rows: Rows, mut bytes: u64, size: usize, pairing: Arc<Mutex<Pairing>>) -> Jobs<Work> {
+    let mut rest = 0..match &rows {
+        Rows::Json(chunk) => chunk.records().len(),
+        Rows::Csv(chunk) => chunk.len(),
+        Rows::Matrix(matrix) => matrix.count,
+        Rows::Table(table, _) => table.num_rows(),
+    };
+    let rows = Arc::new(rows);
+    Box::new(iter::from_fn(move || {
+        let range = Some(rest.clone()).filter(|rest| !rest.is_empty())?;
+        let part = pairing.lock().expect("one thread reads").part(&rows, range, std::mem::take(&mut bytes));
+        rest.start = part.as_ref().map_or(rest.end, |part| part.range.end);
+        Some(part.map(|part| {
+            let beside: usize = part.matrices.iter().map(|matrix| 4 * matrix.data.len()).sum();
+            (Work::Part(part), size + beside)
+        }))
+    }))
 }

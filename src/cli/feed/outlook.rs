@@ -1,14 +1,14 @@
 //! Checks all inputs before any output: the headings of tables, and the start of text.
 
-use super::jobs::heading;
+use super::plan::Plan;
 use crate::cli::corpus::source::{Content, File, Source, Text};
 use crate::cli::corpus::words::{failure, in_file};
 use crate::cli::knobs::{FeedKeys, Given};
-use crate::documents::{Mapping, Note, Origin, SAMPLE, Unseen};
+use crate::documents::{Note, Origin, SAMPLE, Unseen};
 use crate::files::{Error, Result};
 
 pub struct Outlook<'a> {
-    mapping: &'a Mapping,
+    plan: &'a Plan,
     keys: &'a Given<FeedKeys>,
     has_ids: bool,
     unseen: Unseen<'a>,
@@ -23,13 +23,13 @@ pub struct Outlook<'a> {
 
 impl<'a> Outlook<'a> {
     /// With `has_ids`, a file gives the keys of matrices.
-    pub fn new(mapping: &'a Mapping, keys: &'a Given<FeedKeys>, has_ids: bool) -> Self {
+    pub fn new(plan: &'a Plan, keys: &'a Given<FeedKeys>, has_ids: bool) -> Self {
         let (sampled, text, notes, matrices, matrix_rows) = Default::default();
         Self {
-            mapping,
+            plan,
             keys,
             has_ids,
-            unseen: Unseen::new(mapping),
+            unseen: Unseen::new(&plan.mapping),
             sampled,
             text,
             notes,
@@ -43,11 +43,11 @@ impl<'a> Outlook<'a> {
         self.check_flags(&source.content).map_err(|cause| Error::Request(format!("{name}: {cause}")))?;
         if let Content::Text(text) = &mut source.content {
             if text.origin.is_some_and(|origin| origin != Origin::Vespa) {
-                self.mapping.ids().map_err(in_file(name))?;
+                self.plan.mapping.ids().map_err(in_file(name))?;
             }
             return self.sample(&source.file, text);
         }
-        let mut heading = heading(self.mapping, source)?;
+        let Some(mut heading) = self.plan.heading(source)? else { return Ok(()) };
         self.unseen.add_table(&heading);
         heading.notes.retain(|note| !self.notes.contains(note));
         self.notes.append(&mut heading.notes);
@@ -62,6 +62,11 @@ impl<'a> Outlook<'a> {
         let chooses = ["id", "group", "root"].iter().any(|key| self.keys.has(key));
         match content {
             Content::Text(Text { origin: None, .. }) => Ok(()),
+            Content::Text(Text { origin: Some(Origin::Vespa | Origin::Pyvespa), .. })
+                if self.plan.counts_rows() && !self.keys.has("root") =>
+            {
+                Err("these are whole documents, so --column and --number-rows do not apply")
+            }
             Content::Text(Text { origin: Some(Origin::Vespa), .. })
                 if chooses || self.has_ids || self.keys.has("namespace") =>
             {
@@ -77,7 +82,7 @@ impl<'a> Outlook<'a> {
                 )
             }
             Content::Matrix(_) if self.keys.has("id") => Err("a matrix has no column of ids; use --ids FILE"),
-            Content::Text(_) | Content::Table(_) if self.has_ids => {
+            Content::Text(_) | Content::Table(_) | Content::Csv(_) if self.has_ids => {
                 Err("--ids is for a matrix; use --id COLUMN")
             }
             _ => Ok(()),
@@ -92,7 +97,12 @@ impl<'a> Outlook<'a> {
                 break;
             }
             let Some(chunk) = text.peek(index).transpose().map_err(Error::clone)? else { break };
-            self.unseen.add_records(chunk, file.partitions.iter().map(|(name, _)| &**name));
+            let beside = file
+                .partitions
+                .iter()
+                .map(|(name, _)| name)
+                .chain(self.plan.columns.iter().map(|(name, _)| name));
+            self.unseen.add_records(chunk, beside.map(String::as_str));
             self.sampled += chunk.size();
         }
         Ok(())

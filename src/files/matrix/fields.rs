@@ -1,19 +1,17 @@
 //! Cuts text into lines and fields, without its comments. A line may be of any length.
 
 use std::fmt::Display;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
-use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use csv_core::{ReadFieldResult, Reader};
 
 use super::buffer::Buffer;
 use super::{Decimal, FirstColumn, TextOptions};
 use crate::codec::leading_number;
+use crate::files::csv::{Dialect, Text};
 use crate::files::input::unreadable;
 use crate::files::{Error, FileFormat, Input, Result};
 
-/// Bytes at the start by which the separator is told.
-const SAMPLE: usize = 256 << 10;
 /// Bytes in a field. A number needs far fewer, but a row's name may be a sentence.
 const MAX_FIELD: usize = 64 << 10;
 /// What a spreadsheet shows for a formula that failed. These start no comment.
@@ -45,25 +43,16 @@ pub(super) struct Fields {
 
 impl Fields {
     pub fn new(input: Input, format: FileFormat, options: TextOptions) -> Result<Self> {
-        let name = input.name().to_owned();
-        let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        let mut sample = Vec::new();
-        text.by_ref()
-            .take(SAMPLE as u64)
-            .read_to_end(&mut sample)
-            .map_err(|error| unreadable(&name, &error))?;
-        if sample.contains(&0) {
-            return Err(Error::File(format!("{name}: this is not text; give its format with --from")));
-        }
+        let (name, text) = (input.name().to_owned(), Text::open(input)?);
         let commas_separate = format != FileFormat::Tsv && options.decimal != Some(Decimal::Comma);
-        let separator = separator(&sample, commas_separate);
-        let text: Box<dyn Read + Send> = Box::new(Cursor::new(sample).chain(text).chain(&b"\n"[..]));
+        let separator = separator(&text.sample, commas_separate);
+        let text: Box<dyn Read + Send> = Box::new(text.into_reader().chain(&b"\n"[..]));
         let text = if separator == b' ' { Box::new(TabsAsSpaces(text)) } else { text };
         Ok(Self {
             name,
             text: Buffer::new(text),
             separator,
-            parser: ReaderBuilder::new().delimiter(separator).build(),
+            parser: Dialect { separator, ..Dialect::default() }.parser(),
             field: vec![0; MAX_FIELD],
             len: 0,
             line: 1,

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::files::{Error, Result};
+use super::{Error, Result};
 
 /// The runs of digits in a name, and of all else.
 fn runs(name: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -18,9 +18,9 @@ pub fn natural(one: &[u8], other: &[u8]) -> Ordering {
     runs(one).map(key).cmp(runs(other).map(key)).then(one.cmp(other))
 }
 
-/// Keys are paired with the rows of matrices by their order alone. A shell sorts names by their
+/// Rows are paired with keys and matrices by their order alone. A shell sorts names by their
 /// letters, and nothing shows whether the keys were written in that order or by the numbers.
-pub fn check(matrices: &[String]) -> Result {
+pub fn check(names: &[String]) -> Result {
     let is_misplaced = |pair: &&[String]| {
         let (one, other) = (pair[0].as_bytes(), pair[1].as_bytes());
         let differing = runs(one).zip(runs(other)).find(|(one, other)| one != other);
@@ -32,9 +32,9 @@ pub fn check(matrices: &[String]) -> Result {
                 && (one < other || one.starts_with(other))
         })
     };
-    match matrices.windows(2).find(is_misplaced) {
+    match names.windows(2).find(is_misplaced) {
         Some(pair) => Err(Error::Request(format!(
-            "{} comes before {}, as a shell sorts them, so keys may go to the wrong rows; give the matrices in the order of their numbers, as $(ls -v PATTERN) does; or if the keys are in this order, add --keep-order",
+            "{} comes before {}, as a shell sorts them, so keys may go to the wrong rows; give the files in the order of their numbers, as $(ls -v PATTERN) does; or if the keys are in this order, add --keep-order",
             pair[0], pair[1]
         ))),
         None => Ok(()),

@@ -27,6 +27,8 @@ pub struct File {
     pub name: String,
     /// The columns that its folders stand for.
     pub partitions: Vec<(String, Datum)>,
+    /// Whether all its values are text, whatever they were before it was saved.
+    pub is_csv: bool,
     index: Option<RangeIndex>,
     /// Unknown for a pipe or a compressed file.
     bytes: Option<u64>,
@@ -121,8 +123,9 @@ impl Source {
         };
         let partitions =
             partitions::of(path)?.into_iter().map(|(name, value)| (name, datum_of(value))).collect();
+        let is_csv = matches!(content, Content::Csv(_));
         let bytes = path.metadata().ok().filter(|_| is_plain).map(|metadata| metadata.len());
-        Ok(Self { file: File { name, partitions, index, bytes }.into(), content })
+        Ok(Self { file: File { name, partitions, is_csv, index, bytes }.into(), content })
     }
 }
 

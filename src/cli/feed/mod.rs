@@ -167,7 +167,7 @@ impl Run<'_> {
             tally.hide_progress();
         }
         let take = |Piece { file, bytes, mut lines, .. }| {
-            ids.warn(&lines, &tally);
+            ids.warn(&file, &lines, &tally);
             ids.check(&file.name, &lines)?;
             output.write(lines.text())?;
             tally.add(&file.name, bytes, std::mem::take(&mut lines.report))
@@ -188,7 +188,7 @@ impl Run<'_> {
         let (mut check, mut ids) = (Check::new(&corpus.mapping, flags.max_ids), Ids::new(&corpus.mapping));
         notes.into_iter().filter(|note| !check.takes(note)).for_each(|note| tally.note(note));
         let take = |Piece { file, bytes, mut lines, census }| {
-            ids.warn(&lines, &tally);
+            ids.warn(&file, &lines, &tally);
             check.census.add(census.unwrap_or_default(), &file.name);
             lines.ids().iter().for_each(|id| check.repeats.add(id));
             lines.report.notes.retain(|note| !check.takes(note));

@@ -1,10 +1,8 @@
 //! A table's dialect and the names of its columns, as its first lines show them.
 
-use super::records::{Fields, Record};
+use super::records::{Fields, MAX_COLUMNS, Record};
 use super::{Dialect, Quotes, SAMPLE};
 
-/// As many as a spreadsheet has.
-pub const MAX_COLUMNS: usize = 16_384;
 /// The name that pyarrow gives to an index of pandas' that has none.
 const INDEX: &str = "__index_level_0__";
 
@@ -31,9 +29,7 @@ impl Header {
         let width = |separator: &u8| {
             let dialect = Dialect { separator: *separator, quotes, line_end };
             let first = filled(dialect, sample, start).next().filter(|(record, _)| record.fault.is_none());
-            first.and_then(|(record, _)| {
-                Some(Fields::new(dialect, MAX_COLUMNS).of(&sample[record.span])?.len())
-            })
+            first.and_then(|(record, _)| Some(Fields::new(dialect).of(&sample[record.span])?.len()))
         };
         let separator = separator.or(b"|\t;,".iter().copied().max_by_key(width)).unwrap_or(b',');
         let dialect = Dialect { separator, quotes, line_end };
@@ -85,9 +81,9 @@ pub fn is_empty(record: &[u8], dialect: Dialect) -> bool {
 }
 
 fn names(line: &[u8], dialect: Dialect) -> Result<Vec<String>, String> {
-    let mut fields = Fields::new(dialect, MAX_COLUMNS);
+    let mut fields = Fields::new(dialect);
     let fields = fields.of(line).ok_or_else(|| format!("there are more than {MAX_COLUMNS} columns"))?;
-    let mut names = (fields.map(str::from_utf8).collect::<Result<Vec<_>, _>>())
+    let mut names = (fields.iter().map(|name| str::from_utf8(name)).collect::<Result<Vec<_>, _>>())
         .map_err(|_| "the line of names is not UTF-8; save the file as UTF-8")?;
     while names.pop_if(|name| name.is_empty()).is_some() {}
     let named = |(index, name): (usize, &str)| match (index, name) {

@@ -1,11 +1,15 @@
 //! Finds where records end, so that other threads can parse them, and gives one record's fields.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use csv_core::Reader;
 use memchr::{memchr, memchr2};
 
 use super::{Dialect, Quotes};
+
+/// As many as a spreadsheet has.
+pub const MAX_COLUMNS: usize = 16_384;
 
 pub struct Record {
     /// Without its line end.
@@ -67,48 +71,41 @@ impl Dialect {
     }
 }
 
-/// A parser with its buffers.
+/// Gives the fields of records.
 pub struct Fields {
+    dialect: Dialect,
     parser: Reader,
-    end: u8,
-    text: Vec<u8>,
-    ends: Vec<usize>,
 }
 
 impl Fields {
-    /// A record may have `most` fields.
-    pub fn new(dialect: Dialect, most: usize) -> Self {
-        let mut fields =
-            Self { parser: dialect.parser(), end: dialect.end(), text: vec![0], ends: vec![0; most + 1] };
-        fields.reset();
-        fields
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, parser: dialect.parser() }
     }
 
-    /// A new parser would drop a byte-order mark from whichever record a thread starts with.
-    fn reset(&mut self) {
+    /// Those of a record that has no fault. `None` if there are more than [`MAX_COLUMNS`].
+    pub fn of<'r>(&mut self, mut record: &'r [u8]) -> Option<Vec<Cow<'r, [u8]>>> {
+        let (Dialect { separator, quotes, .. }, mut fields) = (self.dialect, Vec::new());
+        while fields.len() < MAX_COLUMNS {
+            let is_quoted = quotes != Quotes::None && record.starts_with(b"\"");
+            let quoted = if is_quoted { self.dialect.quoted_len(record).unwrap_or(record.len()) } else { 0 };
+            let len = memchr(separator, &record[quoted..]).map_or(record.len(), |len| quoted + len);
+            // The parser takes a byte at a time, which for vectors would be a third of all the work.
+            fields.push(match &record[..len] {
+                plain if !is_quoted => plain.into(),
+                [b'"', inner @ .., b'"'] if memchr2(b'"', b'\\', inner).is_none() => inner.into(),
+                escaped => self.unescape(escaped).into(),
+            });
+            let Some(rest) = record.get(len + 1..) else { return Some(fields) };
+            record = rest;
+        }
+        None
+    }
+
+    fn unescape(&mut self, field: &[u8]) -> Vec<u8> {
+        let mut text = vec![0; field.len()];
         self.parser.reset();
-        self.parser.read_record(&[self.end], &mut self.text, &mut self.ends);
-    }
-
-    /// Those of a record that has no fault. `None` if there are too many.
-    pub fn of(&mut self, record: &[u8]) -> Option<impl ExactSizeIterator<Item = &[u8]> + Clone> {
-        if self.text.len() <= record.len() {
-            self.text.resize(record.len() + 1, 0);
-        }
-        let (mut written, mut count) = (0, 0);
-        for part in [record, &[self.end]].into_iter().filter(|part| !part.is_empty()) {
-            let (_, _, bytes, ends) =
-                self.parser.read_record(part, &mut self.text[written..], &mut self.ends[count..]);
-            (written, count) = (written + bytes, count + ends);
-        }
-        if count == self.ends.len() {
-            self.reset();
-            return None;
-        }
-        let (text, ends) = (&self.text, &self.ends);
-        Some(
-            (0..count)
-                .map(move |index| &text[index.checked_sub(1).map_or(0, |last| ends[last])..ends[index]]),
-        )
+        let (_, _, len, _) = self.parser.read_record(field, &mut text, &mut [0]);
+        text.truncate(len);
+        text
     }
 }

@@ -1,5 +1,6 @@
 //! A table as text. Every column is strings, and an empty field is a null.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,8 +10,8 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Field, Schema};
 use memchr::memchr_iter;
 
-use super::header::{Header, MAX_COLUMNS, is_empty};
-use super::records::{Fields, Record};
+use super::header::{Header, is_empty};
+use super::records::{Fields, MAX_COLUMNS, Record};
 use super::{Quotes, SAMPLE, Text};
 use crate::files::{Content, Error, FileFormat, Input, Result, quoted, unreadable};
 
@@ -147,12 +148,21 @@ impl Chunk {
                 (index, StringBuilder::with_capacity(rows.len(), self.text.len() / names.len()))
             })
             .collect();
-        let (mut fields, mut bad) = (Fields::new(self.header.dialect, MAX_COLUMNS), Vec::new());
+        let (mut fields, mut bad) = (Fields::new(self.header.dialect), Vec::new());
         for row in rows.clone() {
-            let values = self.values(row, &mut fields, columns.iter().map(|(index, _)| *index));
-            let mut values = values.map_err(|cause| bad.push((row, cause))).unwrap_or_default().into_iter();
-            for (_, column) in &mut columns {
-                column.append_option(values.next().filter(|value| !value.is_empty()));
+            let fields = self.fields(row, &mut fields);
+            let values = fields.as_ref().map_err(String::clone).and_then(|fields| {
+                let not_text = |index: usize| {
+                    format!("column {} is not UTF-8; save the file as UTF-8", quoted(&names[index]))
+                };
+                columns
+                    .iter()
+                    .map(|(index, _)| str::from_utf8(&fields[*index]).map_err(|_| not_text(*index)))
+                    .collect()
+            });
+            let values: Vec<_> = values.map_err(|cause| bad.push((row, cause))).unwrap_or_default();
+            for (at, (_, column)) in columns.iter_mut().enumerate() {
+                column.append_option(values.get(at).filter(|value| !value.is_empty()));
             }
         }
         let (fields, arrays): (Vec<_>, Vec<_>) = (columns.into_iter())
@@ -165,13 +175,8 @@ impl Chunk {
         Rows { table: table.expect("each column has a value for each row"), bad }
     }
 
-    /// Those of one record in the `wanted` columns.
-    fn values<'f>(
-        &self,
-        row: usize,
-        fields: &'f mut Fields,
-        wanted: impl Iterator<Item = usize>,
-    ) -> Result<Vec<&'f str>, String> {
+    /// Those of one record, which has one for each name.
+    fn fields(&self, row: usize, fields: &mut Fields) -> Result<Vec<Cow<'_, [u8]>>, String> {
         let (record, names) = (self.record(row), &self.header.names);
         if let Some(fault) = self.records[row].0.fault {
             return Err(fault.to_owned());
@@ -184,7 +189,6 @@ impl Chunk {
         }
         let fields =
             fields.of(record).ok_or_else(|| format!("the row has more than {MAX_COLUMNS} fields"))?;
-        let fields: Vec<_> = if record.is_empty() { vec![&b""[..]] } else { fields.collect() };
         if fields.get(names.len()..).is_none_or(|more| more.iter().any(|field| !field.is_empty())) {
             return Err(format!(
                 "the row has {} field{}, and the first line names {}; a field that holds a separator or a line end needs quotes",
@@ -193,8 +197,6 @@ impl Chunk {
                 names.len()
             ));
         }
-        let not_text =
-            |index: usize| format!("column {} is not UTF-8; save the file as UTF-8", quoted(&names[index]));
-        wanted.map(|index| str::from_utf8(fields[index]).map_err(|_| not_text(index))).collect()
+        Ok(fields)
     }
 }

@@ -121,6 +121,8 @@ fn csv_takes_its_types_from_the_schema_however_it_was_saved() {
     assert_eq!(sandbox.run("feed a.tsv.gz --schema doc.sd").feed(), expected);
     assert_eq!(feed(FIELDS, "--from csv", clean).feed(), expected);
     feed(FIELDS, "", clean).fails(1, &["--from csv"]);
+    let floats = feed(FIELDS, "--from csv", "id,t\n1.0,x\n2.0,y\n").feed_warning(&["keeps its .0"]);
+    assert_eq!(keys(&floats), ["1.0", "2.0"]);
 }
 
 #[test]

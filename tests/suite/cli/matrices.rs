@@ -196,12 +196,12 @@ fn word_vectors_are_read_with_the_flags_that_are_advised() {
         ("--first-line size --first-column index", read("text", "0.5 1.5\n2.5 3.5\n", "").bytes());
     for [first, second] in [["fox", "owl"], ["\"", "\"a"], ["a\"", "\"b c\""], ["#", "7"], ["'s", "\"\"\""]] {
         let rows = format!("{first} 0.5 1.5\n{second} 2.5 3.5\n");
-        assert_eq!(read("text", &format!("2 2\n{rows}"), flags).bytes(), plain, "{rows}");
+        assert_eq!(read("text", format!("2 2\n{rows}"), flags).bytes(), plain, "{rows}");
     }
     let text = "2 2\nfox 0.5 1.5\n\" 2.5 3.5\n";
     read("text", text, "").fails(2, &[flags]);
     read("text", text, "--first-line size").fails(2, &["--first-column index"]);
-    read("text", &text.replacen('2', "3", 1), flags).fails(1, &["cut short"]);
+    read("text", text.replacen('2', "3", 1), flags).fails(1, &["cut short"]);
 }
 
 #[test]

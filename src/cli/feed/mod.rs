@@ -89,7 +89,7 @@ struct Checking {
     /// Print the report as JSON
     #[arg(long, requires = "check")]
     json: bool,
-    /// The ids that are remembered to find repeats, at up to 40 bytes each
+    /// The ids that are remembered to find repeats, at about 30 to 60 bytes each
     #[arg(long, value_name = "N", default_value_t = 50_000_000, requires = "check")]
     max_ids: u64,
 }

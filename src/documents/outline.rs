@@ -57,8 +57,8 @@ impl Outline {
         let (mut entries, mut ignored, end) = (Entries::new(chunk), Report::default(), self.rows + most);
         while let Some((_, entry)) = entries.next(&mut ignored).filter(|_| self.rows < end) {
             let members = match entry {
-                Ok(Entry::Plain(members)) => members,
-                Ok(Entry::Operation(members) | Entry::Hit(members)) if members.get("update").is_none() => {
+                Ok(Entry::Plain(members) | Entry::Hit(_, members)) => members,
+                Ok(Entry::Operation(members)) if members.get("update").is_none() => {
                     let Some(Ok(fields)) = members.get("fields").map(|fields| fields.members()) else {
                         continue;
                     };

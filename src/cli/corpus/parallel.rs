@@ -12,6 +12,13 @@ const MAX_WORKING: usize = 96 << 20;
 /// The bytes of the pieces that all jobs together may have made ahead of the writer.
 const MAX_AHEAD: usize = 64 << 20;
 
+/// The allocator would keep for a while what one thread has freed, as the next takes as much again.
+fn release_after(bytes: usize) {
+    if bytes > MAX_AHEAD {
+        mimalloc::collect(true);
+    }
+}
+
 pub trait Worker: Send + 'static {
     type Job: Send;
     type Piece: Send;
@@ -106,6 +113,7 @@ impl<W: Worker> Shared<W> {
                 self.change(may_go, add).ok_or(Error::ClosedPipe)
             };
             let end = panic::catch_unwind(AssertUnwindSafe(|| worker.work(job, &mut emit)));
+            release_after(size);
             self.change(
                 |_| true,
                 |state| {
@@ -130,6 +138,7 @@ impl<W: Worker> Shared<W> {
                 self.changed.notify_all();
                 taken = bytes;
                 take(piece)?;
+                release_after(bytes);
                 continue;
             }
             let end = state.line.pop_front().and_then(|job| job.end).expect("the job has ended");

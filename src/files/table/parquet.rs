@@ -19,7 +19,7 @@ use super::pace::{Group, Pace};
 use crate::files::{Content, Input, Result};
 
 /// A worker could not get far ahead in a larger group, so that is decoded by one thread and shared out.
-const MAX_RUN: u64 = 32 << 20;
+const MAX_RUN: u64 = 48 << 20;
 
 pub struct Parquet {
     name: Arc<str>,

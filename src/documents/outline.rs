@@ -6,7 +6,7 @@ use super::id;
 use super::report::Report;
 use super::shape::Shape;
 use super::split::Chunk;
-use super::values::{Value, column_of};
+use super::values::{Datum, Value, column_of};
 use super::vespa::{Entries, Entry};
 
 /// The names of columns that are likely to be keys, the likeliest first.
@@ -72,7 +72,7 @@ impl Outline {
     }
 
     /// Adds a column that all rows so far have, as a partition's folder gives it.
-    pub fn add_constant(&mut self, name: &str, value: &super::Datum) {
+    pub fn add_constant(&mut self, name: &str, value: &Datum) {
         if self.columns.iter().all(|(known, ..)| known != name) {
             (0..self.rows).for_each(|_| self.add(name, Value::Datum(value), false));
         }

@@ -425,8 +425,17 @@ fn unclosed_string() -> Error {
 }
 
 fn unexpected(expected: &str, rest: &str) -> Error {
+    let is_printed = |found: &str| {
+        ["'", "...", "np.", "array("].iter().any(|start| found.starts_with(start))
+            || (expected == "',' or ']'"
+                && found.starts_with(|first: char| first == '-' || first.is_ascii_digit()))
+    };
     malformed(match &rest[..rest.floor_char_boundary(40)] {
         "" => format!("expected {expected}, but the record ends"),
+        found if is_printed(found) => format!(
+            "expected {expected}, but found {}, as Python prints it, which is not JSON and may have lost digits and values; write it with json.dumps, or as Parquet",
+            quoted(found)
+        ),
         found => format!("expected {expected}, but found {}", quoted(found)),
     })
 }

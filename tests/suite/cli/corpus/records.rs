@@ -73,6 +73,9 @@ fn options_are_those_of_convert() {
 fn a_bad_tensor_is_refused_with_its_way_out() {
     let cases = [
         ("tensor(x[2])", "[1,null]", "a cell is null"),
+        ("tensor(x[2])", r#""[ 0.5 -2. ]""#, "as Python prints it"),
+        ("tensor(x[9])", r#""[0.5 ... 2.]""#, "as Python prints it"),
+        ("tensor(x[1])", r#""[np.float32(0.5)]""#, "as Python prints it"),
         ("tensor(x[2])", r#"{"values":[1,null]}"#, "a cell is null"),
         ("tensor(k{})", r#"{"cells":{"a":null}}"#, "a cell is null"),
         ("tensor(k{},x[1])", "[[1],null]", "a cell is null"),
@@ -151,6 +154,7 @@ fn what_vespa_would_refuse_in_a_field_is_an_error() {
         ("string", r#""\uFFFF""#, "U+FFFF"),
         ("raw", r#""a b!""#, "not base64"),
         ("array<int>", "[1,null]", "holds null"),
+        ("array<string>", r#""['a']""#, "as Python prints it"),
         ("map<int,int>", r#"{"a":1}"#, "where int belongs"),
         ("map<string,int>", r#"{"a":1,"a":2}"#, "occurs twice"),
     ];

@@ -128,7 +128,8 @@ def run(command: list[str], pause: float) -> tuple[float, float]:
 
 def measure(programs: Programs) -> Iterator[Row]:
     for work, case in CASES.items():
-        seconds, peaks = [], []
+        seconds: list[float] = []
+        peaks: list[float] = []
         for scale in 1, 10:
             with TemporaryDirectory() as folder:
                 path = Path(folder, "input")

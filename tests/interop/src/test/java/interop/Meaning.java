@@ -75,11 +75,13 @@ final class Meaning {
     return new BigDecimal(text).compareTo(BigDecimal.valueOf(whole)) == 0;
   }
 
+  /** A null is an absent key, as in a struct. */
   private static boolean isMap(
       JsonNode given, Map<? extends FieldValue, ? extends FieldValue> map) {
+    var present = given.properties().stream().filter(own -> !own.getValue().isNull()).toList();
     return given.isObject()
-        && given.size() == map.size()
-        && given.properties().stream()
+        && present.size() == map.size()
+        && present.stream()
             .allMatch(
                 own ->
                     map.entrySet().stream()

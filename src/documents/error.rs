@@ -128,6 +128,11 @@ impl Error {
         self
     }
 
+    /// Replaces the line or the row, for a caller who knows where a batch came from.
+    pub fn move_to(&mut self, place: Place) {
+        self.0.place = Some(place);
+    }
+
     /// Adds the file, unless there is one.
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file.get_or_insert_with(|| file.to_string());

@@ -9,7 +9,7 @@ use crate::cli::corpus::parallel::Worker;
 use crate::cli::corpus::source::File;
 use crate::cli::corpus::words::in_file;
 use crate::codec::Labels;
-use crate::documents::{Batch, Census, Chunk, Error, Feeder, Heading, Lines, PIECE, Place, Reason};
+use crate::documents::{Batch, Census, Chunk, Feeder, Heading, Lines, PIECE, Place, Reason};
 use crate::files::{Result, csv};
 
 pub struct Piece {
@@ -154,7 +154,7 @@ impl Task<'_> {
             for bad in &mut lines.report.bad[known..] {
                 let row = if let Some(Place::Row(row)) = bad.error.place { row as usize } else { 0 };
                 if let Some(place) = place(row) {
-                    bad.error = moved(&bad.error, place);
+                    bad.error.move_to(place);
                 }
             }
             self.flush_if_due()?;
@@ -181,11 +181,4 @@ impl Task<'_> {
             (lines.size(), self.writer.is_check.then(|| Census::of(&self.plan.mapping, &lines)));
         (self.emit)(Piece { file: self.file.clone(), bytes, lines, census }, size)
     }
-}
-
-/// The same error in another place.
-fn moved(error: &Error, place: Place) -> Error {
-    let moved = error.remedies.iter().cloned().fold(error.reason.says(&error.problem).at(place), Error::or);
-    let moved = error.id.iter().fold(moved, |moved, id| moved.with_id(id));
-    error.field.iter().fold(moved, |moved, field| moved.in_field(field))
 }

@@ -1,15 +1,20 @@
-"""Compares the clients' scenario output with numpy's, and byte for byte with each other's.
+"""Compares the clients' scenario output with numpy's, the command's and each other's.
 
-Usage: compare.py FOLDER...
+Usage: compare.py FOLDER..., with the command in TENSORWIRE_BIN.
 """
 
 import hashlib
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
+HERE = Path(__file__).parent
 MIXED = {
     "type": "tensor<float>(token{},x[4])",
     "blocks": dict(
@@ -20,6 +25,72 @@ MIXED = {
         )
     ),
 }
+
+
+def tensor(shape: list[int], cells: list[float], *labels: str) -> dict[str, Any]:
+    return {"shape": shape, "labels": list(labels), "cells": cells}
+
+
+QUERY = {
+    "input.query(q_short)": "3F19999A3F4CCCCD",
+    "input.query(q_bits)": "D3",
+    "input.query(q_terms)": {"type": "tensor<float>(term{})", "cells": {"fox": 0.5, "red": 1.25}},
+    "input.query(q_tokens)": {
+        "type": "tensor<float>(qt{},x[2])",
+        "blocks": {"0": "3F80000040000000", "1": "4040000040800000"},
+    },
+    "input.query(alpha)": 0.25,
+}
+HITS = {
+    "ids": ["id:shop:doc::a-1#0", "index:shop/0/c4ca42388ce70a10b392b401"],
+    "relevance": [0.75, 0.5],
+    "fields": [
+        {"title": "Red fox", "year": 2024, "tags": ["x", "y"], "sddocname": "doc"},
+        {"title": "東京", "sddocname": "doc"},
+    ],
+    "tensors": {
+        "embedding": [tensor([8], [3, 4, -1, 0.5, 0, -0.25, 2, 1]), None],
+        "short": [None, None],
+        "bits": [tensor([1], [-45]), None],
+        "tokens": [tensor([2, 2], [1, 2, 3, -4], "0", "1"), None],
+        "terms": [None, tensor([2], [0.5, 1.25], "fox", "red")],
+        "grid": [None, tensor([2, 3], [1, 2, 3, 4, 5, 6])],
+        "matchfeatures.bm25(title)": [tensor([], [1.5]), tensor([], [0.25])],
+        "matchfeatures.closest(tokens)": [tensor([1], [1], "2"), tensor([0], [])],
+    },
+}
+
+
+def fed(*flags: str) -> bytes:
+    command = [os.environ["TENSORWIRE_BIN"], "feed", str(HERE / "scenario/rows.jsonl"), *flags]
+    command += ["--mapping", str(HERE / "app/items.toml"), "--rejects", os.devnull]
+    return subprocess.run(command, capture_output=True, check=False).stdout
+
+
+def expected_meanings() -> dict[str, Any]:
+    requests = []
+    for line in fed().splitlines():
+        id = json.loads(line)["put"]
+        path = ["", "document", "v1", "shop", "doc", "docid", id.split("::")[1]]
+        body = "{" + line[line.index(b'"fields"') :].decode()
+        requests.append({"id": id, "method": "POST", "path": path, "body": body})
+    return {
+        "requests.jsonl": requests,
+        "rejects.json": [[2, "short#2", "embedding", "COUNT_MISMATCH"]],
+        "query.json": QUERY,
+        "hits.json": HITS,
+    }
+
+
+def meaning(file: Path) -> Any:
+    """Of a file whose JSON each language spells in its own way."""
+    if file.suffix == ".json":
+        return json.loads(file.read_bytes())
+    requests = list(map(json.loads, file.read_bytes().splitlines()))
+    for request in requests:
+        # Vespa reads a bare + as a space.
+        request["path"] = [unquote(part.replace("+", " ")) for part in request["path"].split("/")]
+    return requests
 
 
 def expected_files() -> dict[str, bytes]:
@@ -33,6 +104,8 @@ def expected_files() -> dict[str, bytes]:
         "large.sha256": hashlib.sha256(header + large.tobytes()).hexdigest().encode(),
         "batch.txt": b"0102\nVALUE_OUT_OF_RANGE\nFD04\n",
         "refused.txt": b"VALUE_INEXACT",
+        "documents.jsonl": fed(),
+        "updates.jsonl": fed("--update"),
     }
 
 
@@ -41,10 +114,14 @@ def main(folders: list[Path]) -> int:
     mixed = (folders[0] / "mixed.json").read_bytes()
     if json.loads(mixed) != MIXED:
         sys.exit(f"{folders[0]}/mixed.json holds {mixed.decode()}, and should mean {MIXED}")
-    expected = expected_files() | {"mixed.json": mixed}
+    meanings = expected_meanings()
+    expected = expected_files() | meanings | {"mixed.json": mixed}
     passed = failed = 0
     for folder in folders:
-        found = {file.name: file.read_bytes() for file in folder.iterdir()}
+        found = {
+            file.name: meaning(file) if file.name in meanings else file.read_bytes()
+            for file in folder.iterdir()
+        }
         for name in sorted(expected.keys() | found.keys()):
             if found.get(name) == expected.get(name):
                 passed += 1

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from compare import (
+    backends,
     clients,
     codec,
     convert,
@@ -24,6 +25,7 @@ GROUPS = {
     "rows": rows.through_server,
     "embedded": embedded.in_process,
     "documents": documents.in_process,
+    "backends": backends.measure,
     "clients": clients.measure,
     "row-cost": rows.server_cost,
     "compiled": codec.compiled,

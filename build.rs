@@ -6,10 +6,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("cargo::rerun-if-changed=proto");
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
-    let files = protox::compile(["tensorwire/v1/codec.proto"], ["proto"])?;
+    let files = protox::compile(["tensorwire/v1/codec.proto", "tensorwire/v1/documents.proto"], ["proto"])?;
     std::fs::write(out.join("descriptors.bin"), files.encode_to_vec())?;
-    std::fs::write(out.join("weights.rs"), weights::generate(&files.file[0]))?;
-    std::fs::write(out.join("bulks.rs"), bulks(&files.file[0]))?;
+    let mut package = prost_types::FileDescriptorProto::default();
+    for file in &files.file {
+        package.service.extend_from_slice(&file.service);
+        package.message_type.extend_from_slice(&file.message_type);
+    }
+    std::fs::write(out.join("weights.rs"), weights::generate(&package))?;
+    std::fs::write(out.join("bulks.rs"), bulks(&package))?;
 
     tonic_prost_build::configure().build_server(false).bytes(".").compile_fds(files.clone())?;
 

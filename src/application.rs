@@ -1,6 +1,7 @@
 //! An application's schemas and mappings on disk, for the engine, which opens no file.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -12,34 +13,51 @@ const MAX_DEPTH: usize = 8;
 
 /// Reads each file once, and keeps it.
 #[derive(Default)]
-pub struct OnDisk(RefCell<Texts>);
+pub struct OnDisk {
+    /// `None` for one that could not be read.
+    files: RefCell<BTreeMap<PathBuf, Option<Vec<u8>>>>,
+    lists: RefCell<BTreeMap<(PathBuf, bool), Vec<PathBuf>>>,
+}
 
 impl OnDisk {
     /// All that has been read, from which the same mappings can be loaded again anywhere.
     pub fn into_texts(self) -> Texts {
-        self.0.into_inner()
+        Texts(self.files.into_inner().into_iter().filter_map(|(path, text)| Some((path, text?))).collect())
+    }
+
+    /// Whether reading it all again would give the same. A pipe can be read only once, so it is left alone.
+    pub fn is_current(&self) -> bool {
+        let is_pipe = |path: &Path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        self.lists.borrow().iter().all(|((folder, deep), files)| list(folder, *deep) == *files)
+            && self.files.borrow().iter().all(|(path, text)| is_pipe(path) || read(path).ok() == *text)
     }
 }
 
 impl Folder for OnDisk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        if let Ok(known) = self.0.borrow().read(path) {
-            return Ok(known);
+        if let Some(Some(known)) = self.files.borrow().get(path) {
+            return Ok(known.clone());
         }
-        let mut bytes = Vec::new();
-        File::open(if path == "-" { "/dev/stdin".as_ref() } else { path })?
-            .take(MAX_TEXT + 1)
-            .read_to_end(&mut bytes)?;
-        self.0.borrow_mut().0.insert(path.to_owned(), bytes.clone());
-        Ok(bytes)
+        let text = read(path);
+        self.files.borrow_mut().insert(path.to_owned(), text.as_ref().ok().cloned());
+        text
     }
 
     fn list(&self, folder: &Path, deep: bool) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        add_files(folder, if deep { MAX_DEPTH } else { 0 }, &mut files);
-        files.sort();
-        files
+        self.lists.borrow_mut().entry((folder.to_owned(), deep)).or_insert_with(|| list(folder, deep)).clone()
     }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(if path == "-" { "/dev/stdin".as_ref() } else { path })?, Vec::new());
+    file.take(MAX_TEXT + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+fn list(folder: &Path, deep: bool) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    add_files(folder, if deep { MAX_DEPTH } else { 0 }, &mut files);
+    files.sort();
+    files
 }
 
 /// Hidden names are those of editors, and of the folders behind a ConfigMap's links.

@@ -10,6 +10,10 @@ use crate::codec::{self, Limits};
 pub const MAX_DOCUMENT: usize = 128 << 20;
 /// Levels of lists, maps and structs in one value.
 pub const MAX_DEPTH: usize = 64;
+/// Keys of a record, an operation or a hit. A map or a tensor may have any number.
+pub const MAX_MEMBERS: usize = 1 << 16;
+/// What one of them takes while its record is worked on, in bytes for [`Room::cover`].
+pub const MEMBER: usize = 80;
 /// Bytes of input in one piece of work, which stays in a core's cache with its output.
 pub const PIECE: usize = 512 << 10;
 /// A step ends with the row that takes its output past this many bytes.
@@ -51,6 +55,15 @@ impl Room {
     #[inline]
     pub fn cover(&mut self, bytes: usize) -> Result {
         if bytes <= self.granted { Ok(()) } else { self.grow(bytes) }
+    }
+
+    /// To be called before the members of a `record` are listed. A short one has too few to matter.
+    #[inline]
+    pub fn cover_members(&mut self, record: &[u8]) -> Result {
+        match (&self.meter, record.len()) {
+            (None, _) | (_, ..=0x2000) => Ok(()),
+            _ => self.cover(MEMBER * memchr::memchr_iter(b':', record).count().min(MAX_MEMBERS)),
+        }
     }
 
     #[cold]

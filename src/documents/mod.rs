@@ -20,6 +20,7 @@
 //! # Ok::<(), tensorwire::documents::Error>(())
 //! ```
 
+mod arrays;
 mod census;
 mod error;
 mod extract;
@@ -28,6 +29,7 @@ mod field_type;
 mod fields;
 mod folder;
 mod id;
+mod ipc;
 mod limits;
 mod mapping;
 mod names;
@@ -45,11 +47,13 @@ mod tensors;
 mod values;
 mod vespa;
 
+pub use arrays::{ArrayColumn, Arrays};
 pub use census::{Cause, Census, Filling};
 pub use error::{Details, Error, Place, Reason, Result};
-pub use extract::{Columns, Extractor, MatrixPiece, SAMPLE, Stacker, Survey};
+pub use extract::{Columns, Extractor, Hits, MatrixPiece, SAMPLE, Stacked, Stacker, Survey};
 pub use feed::{Batch, Beside, Feeder, Heading, Lines, Matrix, Unseen};
 pub use folder::{Folder, MAX_TEXT, Texts};
+pub use ipc::IpcReader;
 pub use limits::{MAX_DEPTH, MAX_DOCUMENT, PIECE};
 pub use mapping::{KEYS, Key, Mapping, Mappings, Spec};
 pub use options::{CONVERSIONS, Knob, Options, READINGS, Takes};

@@ -3,7 +3,7 @@
 use super::error::Result;
 use super::limits::{MAX_DOCUMENT, Room, too_large};
 use super::values::{Json, write_string};
-use crate::codec::Output;
+use crate::codec::{CellType, Output};
 
 #[derive(Default)]
 pub struct Out {
@@ -11,6 +11,8 @@ pub struct Out {
     pub room: Room,
     /// Where the document starts that is being written.
     pub start: usize,
+    /// Of the tensors that have been written, in the order of [`CellType::ALL`].
+    pub cells: [u64; CellType::ALL.len()],
 }
 
 impl Out {

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use super::arrays::Arrays;
 use super::error::{Result, invalid, mismatch};
+use super::feed::Row;
 use super::fields;
 use super::limits::Room;
 use super::mapping::{Form, Mapping};
 use super::names::hint;
 use super::out::Out;
 use super::tensors::{Scratch, TensorWriter};
-use super::values::{Datum, Value};
+use super::values::{Datum, Json, Members, Value};
+use crate::codec::CellType;
 use crate::codec::limits::Meter;
 use crate::escape::quoted;
 
@@ -54,8 +57,34 @@ impl Querier {
     /// nothing is an error.
     pub fn encode(&mut self, values: &[(&str, Datum)]) -> Result<impl Iterator<Item = Parameter<'_>>> {
         self.write(&values.iter().map(|(name, value)| (*name, Value::Datum(value))).collect::<Vec<_>>())?;
+        Ok(self.parameters())
+    }
+
+    /// The same for an object of JSON, which may be left out, with `arrays` in the place of its nulls.
+    pub fn encode_json(
+        &mut self,
+        text: &[u8],
+        mut arrays: Arrays,
+    ) -> Result<impl Iterator<Item = Parameter<'_>>> {
+        let (mut for_members, mut for_arrays, mut given) =
+            (self.out.room.another(), self.out.room.another(), Vec::new());
+        arrays.take(0, &mut given, &mut for_arrays).and_then(|()| arrays.check_all_taken())?;
+        for_members.cover_members(text)?;
+        let members = if text.is_empty() { Members::default() } else { Json::of_record(text)?.members()? };
+        let mapping = self.mapping.clone();
+        let row = Row::of_members(&mapping, members).with_arrays(&mapping, &given)?;
+        self.write(&row.0.iter().map(|slot| (&*slot.name, slot.value)).collect::<Vec<_>>())?;
+        Ok(self.parameters())
+    }
+
+    /// Those of the tensors that it has written, in the order of [`CellType::ALL`].
+    pub fn cells(&self) -> [u64; CellType::ALL.len()] {
+        self.out.cells
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = Parameter<'_>> {
         let (inputs, bytes, mut start) = (&self.mapping.inputs, &self.out.output.bytes, 0);
-        Ok(self.written.iter().map(move |&(index, end)| {
+        self.written.iter().map(move |&(index, end)| {
             let is_hex = inputs[index]
                 .form
                 .as_ref()
@@ -66,7 +95,7 @@ impl Querier {
                 value: &bytes[std::mem::replace(&mut start, end)..end],
                 is_hex,
             }
-        }))
+        })
     }
 
     fn write(&mut self, values: &[(&str, Value)]) -> Result {

@@ -122,6 +122,12 @@ impl Report {
         self.bad.push(BadRow { error, after: self.written, record });
     }
 
+    /// Takes the bad rows so far.
+    pub fn take_bad(&mut self) -> Vec<BadRow> {
+        self.bad_bytes = 0;
+        std::mem::take(&mut self.bad)
+    }
+
     /// The memory that it holds, near enough.
     pub fn size(&self) -> usize {
         self.bad_bytes

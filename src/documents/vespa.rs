@@ -4,7 +4,7 @@
 
 use super::error::{Error, Place, Reason, Result};
 use super::id::bad_id;
-use super::limits::{MAX_DEPTH, too_deep};
+use super::limits::{MAX_DEPTH, MEMBER, Room, too_deep};
 use super::report::{Note, Report};
 use super::split::{Chunk, LineCounter};
 use super::values::{Json, Members};
@@ -92,6 +92,23 @@ pub struct Entries<'a> {
     /// What is left of a page or a result.
     parts: std::vec::IntoIter<Part<'a>>,
     lines: LineCounter<'a>,
+    room: Room,
+}
+
+/// The documents of one record, as they are found.
+struct Parts<'a, 'r> {
+    all: Vec<Part<'a>>,
+    size: usize,
+    room: &'r mut Room,
+}
+
+impl Parts<'_, '_> {
+    /// To be called before a member or a part is kept.
+    #[inline]
+    fn count(&mut self, members: usize) -> Result {
+        self.size += members * MEMBER;
+        self.room.cover(self.size)
+    }
 }
 
 enum Part<'a> {
@@ -102,7 +119,11 @@ enum Part<'a> {
 impl<'a> Entries<'a> {
     /// Starts at the chunk's first record.
     pub fn new(chunk: &'a Chunk<'a>) -> Self {
-        Self { chunk, next: 0, parts: Vec::new().into_iter(), lines: chunk.lines() }
+        Self { chunk, next: 0, parts: Vec::new().into_iter(), lines: chunk.lines(), room: Room::default() }
+    }
+
+    pub(crate) fn with_room(self, room: Room) -> Self {
+        Self { room, ..self }
     }
 
     /// The place of a text that [`next`](Self::next) has given.
@@ -133,7 +154,8 @@ impl<'a> Entries<'a> {
     /// `None` for a record that has parts.
     fn open(&mut self, record: &'a [u8], report: &mut Report) -> Result<Option<Entry<'a>>> {
         let json = Json::of_record(record)?;
-        let (mut parts, mut root) = (Vec::new(), None);
+        self.room.cover_members(record)?;
+        let (mut parts, mut root) = (Parts { all: Vec::new(), size: 0, room: &mut self.room }, None);
         // What is wrong in a root counts only if it proves to be a result's.
         let (all, members) = Json::leading_object(json.text(), |key, value| {
             let found =
@@ -143,7 +165,7 @@ impl<'a> Entries<'a> {
         json.check_is_all(all)?;
         let root = root.filter(|_| is_result(&members));
         if root.is_none() {
-            parts.clear();
+            parts.all.clear();
         }
         if let Some(root) = root {
             let degraded = root?.1.and_then(|coverage| coverage.member("degraded"));
@@ -161,13 +183,13 @@ impl<'a> Entries<'a> {
                 Entry::Plain(members)
             }));
         }
-        self.parts = parts.into_iter();
+        self.parts = parts.all.into_iter();
         Ok(None)
     }
 }
 
 /// A page of `/document/v1`, or one of its lines about progress.
-fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Vec<Part<'a>>) -> Result {
+fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Parts<'a, '_>) -> Result {
     if let Some(message) = members.get("message")
         && message.member("severity").is_none_or(|severity| severity.text() == "\"error\"")
     {
@@ -179,7 +201,8 @@ fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Vec<Par
         report.continues = Some(token.is_some_and(Json::is_string));
     }
     for document in documents.map(Json::items).transpose()?.into_iter().flatten() {
-        parts.push(Part::Document(document?));
+        parts.count(1)?;
+        parts.all.push(Part::Document(document?));
     }
     Ok(())
 }
@@ -189,18 +212,20 @@ fn open_page<'a>(members: &Members<'a>, report: &mut Report, parts: &mut Vec<Par
 fn find_hits<'a>(
     text: &'a str,
     depth: usize,
-    hits: &mut Vec<Part<'a>>,
+    hits: &mut Parts<'a, '_>,
 ) -> Result<(Json<'a>, Option<Json<'a>>)> {
     let mut fields = Members::default();
-    let (node, members) = Json::leading_object(text, |key, value| match key {
+    let (node, members) = Json::leading_object(text, |key, value| match hits.count(1).map(|()| key)? {
         "children" if depth == MAX_DEPTH => Err(too_deep()),
         "children" => {
             Json::leading_list(value, |child| Ok(find_hits(child, depth + 1, hits)?.0.text().len())).map(Some)
         }
-        "fields" => Json::leading_object(value, |_, _| Ok(None)).map(|(json, members)| {
-            fields = members;
-            Some(json.text().len())
-        }),
+        "fields" => {
+            Json::leading_object(value, |_, _| hits.count(1).map(|()| None)).map(|(json, members)| {
+                fields = members;
+                Some(json.text().len())
+            })
+        }
         _ => Ok(None),
     })?;
     if let Some(errors) = members.get("errors") {
@@ -211,7 +236,9 @@ fn find_hits<'a>(
     };
     let coverage = members.get("coverage");
     if depth > 0 && members.get("children").is_none() && !members.get("id").is_some_and(is_group) {
-        hits.push(Part::Hit(node, members, fields));
+        // Its two lists start with room for eight.
+        hits.count(5)?;
+        hits.all.push(Part::Hit(node, members, fields));
     }
     Ok((node, coverage))
 }

@@ -12,10 +12,9 @@ use http_body_util::Full;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
-use super::listener;
+use super::socket::Listener;
 use super::state::Server;
 use crate::spill::Usage;
 
@@ -24,10 +23,10 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_REQUEST: usize = 16 << 10;
 
 /// Past `cap` connections the oldest is closed, so that a probe never waits for a place.
-pub async fn serve(server: Arc<Server>, listener: TcpListener, cap: usize) {
+pub async fn serve(server: Arc<Server>, listener: Listener, cap: usize) {
     let mut open = VecDeque::<JoinHandle<()>>::new();
     loop {
-        let (socket, _) = listener::next(&listener).await;
+        let (socket, _) = listener.next().await;
         open.retain(|task| !task.is_finished());
         if open.len() >= cap
             && let Some(oldest) = open.pop_front()

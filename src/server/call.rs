@@ -1,6 +1,5 @@
 //! One call as the layers see it, and the sending half of its HTTP/2 stream.
 
-use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
@@ -13,6 +12,7 @@ use h2::server::SendResponse;
 use http::{HeaderMap, Response};
 
 use super::method::{Method, Service};
+use super::socket::Address;
 use super::stall::StallClock;
 use super::state::Server;
 use crate::service::{Account, Bypass, Cause, EMPTY_MESSAGE, Rank, Refusal, Sender};
@@ -24,7 +24,7 @@ pub type Outcome = Result<(), Refusal>;
 pub struct Call {
     pub server: Arc<Server>,
     pub method: &'static Method,
-    pub peer: SocketAddr,
+    pub peer: Address,
     pub started: Instant,
     pub account: Arc<Account>,
     pub bypass: Arc<Bypass>,
@@ -65,7 +65,7 @@ pub fn cancelled<T>(_: T) -> Refusal {
 }
 
 impl Call {
-    pub fn new(server: Arc<Server>, peer: SocketAddr, path: &str, respond: SendResponse<Charged>) -> Self {
+    pub fn new(server: Arc<Server>, peer: Address, path: &str, respond: SendResponse<Charged>) -> Self {
         let method = Method::of(path);
         let is_probe = method.service == Service::Health && !method.is_open_ended();
         Self {

@@ -26,11 +26,20 @@ pub struct AdminAddress {
 #[derive(Debug, clap::Args)]
 #[command(mut_args(unset_if_empty))]
 pub struct Config {
-    /// Address of the gRPC service; port 0 picks a free one
-    #[arg(long, env = "TENSORWIRE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:50051")]
-    pub listen: String,
+    /// Addresses of the gRPC service, with commas between: HOST:PORT or unix:PATH. Port 0 picks a free one
+    #[arg(
+        long,
+        env = "TENSORWIRE_LISTEN",
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:50051",
+        value_delimiter = ','
+    )]
+    pub listen: Vec<String>,
     #[command(flatten)]
     pub admin: AdminAddress,
+    /// Folder of mappings and schemas for the document calls. It is read again when it changes
+    #[arg(long, env = "TENSORWIRE_MAPPINGS", value_name = "FOLDER")]
+    pub mappings: Option<PathBuf>,
     /// Threads that serve calls [default: one per CPU]
     #[arg(long, env = "TENSORWIRE_THREADS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,

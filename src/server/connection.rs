@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::future::poll_fn;
 use std::hash::{BuildHasher, RandomState};
-use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -13,7 +12,6 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use h2::server::Connection;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::time::{interval, sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
@@ -25,6 +23,7 @@ use super::cork::{Corked, uncorking};
 use super::layers::{Exchange, Stack};
 use super::ration::{Ration, Rationed};
 use super::request::{Intake, Requests};
+use super::socket::{Address, Socket};
 use super::state::Server;
 
 /// Reply bytes of one call that may wait for the socket.
@@ -60,18 +59,12 @@ type Failure = Box<dyn Error + Send + Sync>;
 pub struct Peer {
     pub server: Arc<Server>,
     pub stack: Stack,
-    pub address: SocketAddr,
+    pub address: Address,
     pub buffers: Buffers,
 }
 
-pub async fn serve(peer: &Peer, socket: TcpStream, tls: Option<TlsAcceptor>) -> Result<(), Failure> {
-    socket.set_nodelay(true)?;
-    // A caller on this host has no link to pace for, and where the system's default is BBR its
-    // timers only cost CPU. Every kernel has Reno, but a sandbox may refuse the change.
-    #[cfg(target_os = "linux")]
-    if peer.address.ip().to_canonical().is_loopback() {
-        socket2::SockRef::from(&socket).set_tcp_congestion(b"reno").ok();
-    }
+pub async fn serve(peer: &Peer, socket: Socket, tls: Option<TlsAcceptor>) -> Result<(), Failure> {
+    super::socket::tune(&socket, peer.address)?;
     // A client that does not read its socket at all cannot be sent a status. Only closing frees
     // what is queued for it.
     let mut socket = TimeoutWriter::new(socket);

@@ -8,7 +8,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_server::{Health, HealthServer};
 use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
 
-use crate::service::{Cause, SERVICE_NAME};
+use crate::service::{CODEC_SERVICE, Cause, DOCUMENT_SERVICE};
 
 pub fn service(unready: CancellationToken) -> HealthServer<impl Health> {
     HealthServer::new(Readiness { unready })
@@ -21,8 +21,8 @@ struct Readiness {
 impl Readiness {
     fn status(&self, request: &Request<HealthCheckRequest>) -> ServingStatus {
         match request.get_ref().service.as_str() {
-            "" | SERVICE_NAME if self.unready.is_cancelled() => ServingStatus::NotServing,
-            "" | SERVICE_NAME => ServingStatus::Serving,
+            "" | CODEC_SERVICE | DOCUMENT_SERVICE if self.unready.is_cancelled() => ServingStatus::NotServing,
+            "" | CODEC_SERVICE | DOCUMENT_SERVICE => ServingStatus::Serving,
             _ => ServingStatus::ServiceUnknown,
         }
     }
@@ -41,9 +41,9 @@ impl Health for Readiness {
         request: Request<HealthCheckRequest>,
     ) -> Result<Response<HealthCheckResponse>, Status> {
         match self.status(&request) {
-            ServingStatus::ServiceUnknown => {
-                Err(Cause::UnknownService.because(format!("the services are \"\" and {SERVICE_NAME}")).into())
-            }
+            ServingStatus::ServiceUnknown => Err(Cause::UnknownService
+                .because(format!("the services are \"\", {CODEC_SERVICE} and {DOCUMENT_SERVICE}"))
+                .into()),
             status => Ok(Response::new(reply(status))),
         }
     }

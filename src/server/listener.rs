@@ -1,15 +1,15 @@
 //! Accepts gRPC connections, up to the cap.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpStream};
+use futures_util::StreamExt;
+use futures_util::stream::{select_all, unfold};
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use super::connection::{self, Buffers, Peer};
 use super::layers::Stack;
+use super::socket::Listener;
 use super::state::Server;
 use super::tls::Tls;
 
@@ -19,14 +19,18 @@ const WITH_LARGE_BUFFERS: usize = 32;
 /// Runs until the drain begins.
 pub async fn accept(
     server: Arc<Server>,
-    listener: TcpListener,
+    listeners: Vec<Listener>,
     tls: Option<Arc<Tls>>,
     stack: Stack,
     cap: usize,
     connections: TaskTracker,
 ) {
     let [places, large] = [cap, WITH_LARGE_BUFFERS].map(|count| Arc::new(Semaphore::new(count)));
-    while let Some((socket, peer)) = server.shutdown.draining.run_until_cancelled(next(&listener)).await {
+    let callers = |listener| unfold(listener, async |own: Listener| Some((own.next().await, own))).boxed();
+    let mut callers = select_all(listeners.into_iter().map(callers));
+    while let Some((socket, peer)) =
+        server.shutdown.draining.run_until_cancelled(callers.next()).await.flatten()
+    {
         let Ok(place) = places.clone().try_acquire_owned() else {
             server.metrics.refused("TOO_MANY_CONNECTIONS");
             tracing::warn!(%peer, "connection refused: --max-connections is reached");
@@ -44,18 +48,5 @@ pub async fn accept(
             drop((place, large));
             peer.server.metrics.connections.dec();
         });
-    }
-}
-
-/// The next connection. A failure is waited out, since it is mostly a lack of file descriptors.
-pub async fn next(listener: &TcpListener) -> (TcpStream, SocketAddr) {
-    loop {
-        match listener.accept().await {
-            Ok(connection) => return connection,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use prost::Message;
 use prost_types::FileDescriptorSet;
 
-use crate::service::{Cause, Refusal, SERVICE_NAME, proto};
+use crate::service::{CODEC_SERVICE, Cause, DOCUMENT_SERVICE, Refusal, proto};
 
 /// The descriptors of all services.
 pub const DESCRIPTORS: [&[u8]; 4] = [
@@ -20,8 +20,8 @@ const MAX_PLAIN_MESSAGE: u64 = 16 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Service {
-    /// Carries tensors. The others are not traced, and take only small messages.
     Codec,
+    Documents,
     Health,
     Reflection,
     Unknown,
@@ -48,7 +48,8 @@ static METHODS: LazyLock<Vec<Method>> = LazyLock::new(|| {
                 methods.push(Method {
                     index: methods.len(),
                     service: match service_name.as_str() {
-                        SERVICE_NAME => Service::Codec,
+                        CODEC_SERVICE => Service::Codec,
+                        DOCUMENT_SERVICE => Service::Documents,
                         tonic_health::pb::health_server::SERVICE_NAME => Service::Health,
                         _ => Service::Reflection,
                     },
@@ -83,23 +84,26 @@ impl Method {
         known.iter().find(|method| Some(method.full_name.as_str()) == name).unwrap_or(unknown)
     }
 
-    pub fn is_codec(&self) -> bool {
-        self.service == Service::Codec
+    /// Whether it carries tensors. The others are not traced, and take only small messages.
+    pub fn is_own(&self) -> bool {
+        matches!(self.service, Service::Codec | Service::Documents)
     }
 
     /// Whether it lasts for as long as its client likes: a health watch, or reflection.
     pub fn is_open_ended(&self) -> bool {
-        self.streams_replies && !self.is_codec()
+        self.streams_replies && !self.is_own()
     }
 
     /// The largest request, given `--max-message-size`.
     pub fn max_request(&self, max_message: u64) -> u64 {
-        if self.is_codec() { max_message } else { MAX_PLAIN_MESSAGE }
+        if self.is_own() { max_message } else { MAX_PLAIN_MESSAGE }
     }
 
     pub fn request_too_large(&self, size: &str, limit: u64) -> Refusal {
-        let way_out = if self.streams_requests || !self.is_codec() {
+        let way_out = if self.streams_requests || !self.is_own() {
             "send smaller chunks".to_owned()
+        } else if self.service == Service::Documents {
+            "send less, or use CallInPieces".to_owned()
         } else if self.name.ends_with("Rows") {
             "send fewer rows".to_owned()
         } else if let Some(single) = self.name.strip_suffix("Batch") {

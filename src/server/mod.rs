@@ -13,12 +13,14 @@ mod descriptors;
 mod health;
 mod layers;
 mod listener;
+mod mappings;
 mod method;
 mod ration;
 mod reflection;
 mod request;
 mod resident;
 mod shutdown;
+mod socket;
 mod stall;
 mod state;
 mod tls;
@@ -26,14 +28,15 @@ mod tls;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
 pub use self::config::{AdminAddress, Config, unset_if_empty};
 use self::descriptors::Caps;
+use self::mappings::Reading;
 use self::method::Method;
 use self::resident::Resident;
 use self::shutdown::Shutdown;
+use self::socket::Listener;
 use self::state::Server;
 use self::tls::Tls;
 use crate::codec::CellType;
@@ -42,8 +45,6 @@ use crate::telemetry::logs;
 use crate::telemetry::metrics::Metrics;
 use crate::telemetry::traces::Traces;
 
-/// Connections that may wait to be accepted. With the usual 128, a fleet that starts at once is reset.
-const BACKLOG: i32 = 4096;
 /// A thread that has stood in for a blocked one gives up its free memory when it ends.
 const SPARE_THREADS_STAY: Duration = Duration::from_secs(2);
 /// A busy thread looks at its sockets after this many turns of tasks. With tokio's 61, a small call
@@ -80,12 +81,16 @@ async fn serve(config: Config) -> Result<(), StartError> {
     let tls = Tls::load(&config).map_err(StartError::Setting)?.map(Arc::new);
     let caps = Caps::fit(config.max_connections).map_err(StartError::Setting)?;
     let signal = shutdown::signal().map_err(|error| StartError::Io("catching signals".to_owned(), error))?;
-    let (grpc, grpc_address) = bind("--listen", &config.listen).await?;
-    let (admin, admin_address) = bind("--admin-listen", &config.admin.admin_listen).await?;
+    let mappings = config.mappings.clone().map(Reading::first).transpose().map_err(StartError::Setting)?;
+    let grpc =
+        futures_util::future::try_join_all(config.listen.iter().map(|address| bind("--listen", address)))
+            .await?;
+    let admin = bind("--admin-listen", &config.admin.admin_listen).await?;
 
     // Programs read the addresses from the first line, so it comes before any warning.
     let version = env!("CARGO_PKG_VERSION");
-    tracing::info!(grpc = %grpc_address, admin = %admin_address, simd = crate::codec::instruction_set(), version, "listening");
+    let addresses = grpc.iter().map(Listener::to_string).collect::<Vec<_>>().join(",");
+    tracing::info!(grpc = %addresses, %admin, simd = crate::codec::instruction_set(), version, "listening");
     if caps.grpc < config.max_connections as usize {
         tracing::warn!(
             connections = caps.grpc,
@@ -106,6 +111,7 @@ async fn serve(config: Config) -> Result<(), StartError> {
     let server = Arc::new(Server {
         resident: Arc::new(Resident::new(budget.clone())),
         budget,
+        catalog: Arc::default(),
         disk,
         metrics: Metrics::new(
             &methods,
@@ -117,6 +123,10 @@ async fn serve(config: Config) -> Result<(), StartError> {
         shutdown: Shutdown::default(),
         config,
     });
+    if let Some((reading, mappings)) = mappings {
+        server.use_mappings(mappings);
+        tokio::spawn(reading.follow(server.clone()));
+    }
     let (stack, connections) = (layers::stack(&server), TaskTracker::new());
     connections.spawn(listener::accept(
         server.clone(),
@@ -139,10 +149,6 @@ async fn serve(config: Config) -> Result<(), StartError> {
     Ok(())
 }
 
-async fn bind(flag: &str, address: &str) -> Result<(TcpListener, std::net::SocketAddr), StartError> {
-    let failed = |error| StartError::Io(format!("{flag} {address}"), error);
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
-    socket2::SockRef::from(&listener).listen(BACKLOG).map_err(failed)?;
-    let local = listener.local_addr().map_err(failed)?;
-    Ok((listener, local))
+async fn bind(flag: &str, address: &str) -> Result<Listener, StartError> {
+    Listener::bind(address).await.map_err(|error| StartError::Io(format!("{flag} {address}"), error))
 }

@@ -15,6 +15,9 @@ pub const LABEL_RUN: usize = 2048;
 /// The codec's fixed buffers, which only work of more than one step fills.
 pub const SCRATCH: u64 = 96 << 10;
 
+/// Work on more bytes than this takes milliseconds.
+pub const LONG: u64 = 2 << 20;
+
 /// The work that one call may do, in messages of the largest size. Packing bits reads 64 bytes for
 /// each that it writes, and a view or `drop_zeros` can leave still less to show for the work.
 const MAX_WORK: u64 = 64;
@@ -23,6 +26,8 @@ const MAX_WORK: u64 = 64;
 pub struct Context {
     pub account: Arc<Account>,
     pub max_message: u64,
+    /// That of a message, unless the reply goes in pieces.
+    pub max_reply: u64,
     /// What the finished items of a batch hold.
     pub finished: u64,
     /// About how many bytes the codec has read or written for this call.
@@ -33,7 +38,15 @@ pub struct Context {
 
 impl Context {
     pub fn new(account: Arc<Account>, max_message: u64) -> Self {
-        Self { account, max_message, finished: 0, work: 0, spill: None, turn: Turn::default() }
+        Self {
+            account,
+            max_message,
+            max_reply: max_message,
+            finished: 0,
+            work: 0,
+            spill: None,
+            turn: Turn::default(),
+        }
     }
 
     pub fn with_spill(self, spill: Option<Arc<dyn Spill>>) -> Self {
@@ -64,8 +77,26 @@ impl Context {
 
     /// Counts a step of the codec, and fails if that is too many for one call.
     pub fn count_step(&mut self) -> Result<(), Refusal> {
-        self.work += self.step();
+        self.count_work(self.step())
+    }
+
+    pub fn count_work(&mut self, bytes: u64) -> Result<(), Refusal> {
+        self.work = self.work.saturating_add(bytes);
         self.check_work()
+    }
+
+    pub fn work_left(&self) -> u64 {
+        (MAX_WORK * self.max_message).saturating_sub(self.work)
+    }
+
+    /// Fails if the reply takes too many bytes with the rows that are `done`.
+    pub fn check_reply(&self, bytes: u64, done: usize) -> Result<(), Refusal> {
+        let limit = self.max_reply;
+        if bytes > limit {
+            return Err(Cause::ReplyTooLarge
+                .because(format!("the reply passes the limit of {limit} bytes at row {done}")));
+        }
+        Ok(())
     }
 
     pub fn check_work(&self) -> Result<(), Refusal> {
@@ -134,6 +165,11 @@ impl Context {
         self.count_cells(transcoder);
         Ok(out)
     }
+}
+
+/// Does work on so many bytes that cannot pause. If that may be long, the other calls get another thread.
+pub fn at_once<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
+    if bytes > LONG { tokio::task::block_in_place(work) } else { work() }
 }
 
 /// Room for an output of `len` bytes and its next step. A step that outgrows its buffer has that

@@ -104,11 +104,18 @@ pub fn payload<'a>(plan: &Plan, encoded: &'a [u8], text: &'a str) -> Result<&'a 
 
 /// A decoded tensor without its elements and labels.
 pub fn describe(description: &Description) -> proto::DecodeResponse {
-    let ty = &description.ty;
+    header(&description.ty, description.element_type, description.shape())
+}
+
+pub fn header(
+    ty: &TensorType,
+    element_type: ElementType,
+    shape: impl IntoIterator<Item = u64>,
+) -> proto::DecodeResponse {
     let name = |dimension: &Dimension| dimension.name().to_owned();
     let tensor = proto::Tensor {
-        shape: description.shape().into_iter().map(|size| size as u32).collect(),
-        element_type: enums::element_type_number(description.element_type),
+        shape: shape.into_iter().map(|size| size as u32).collect(),
+        element_type: enums::element_type_number(element_type),
         indexed_dimensions: ty.indexed().map(name).collect(),
         mapped_dimensions: ty.mapped().map(name).collect(),
         ..Default::default()

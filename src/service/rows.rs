@@ -7,13 +7,13 @@ use super::job::{Context, LABEL_RUN, SCRATCH, with_spare};
 use super::plan::{self, invalid};
 use super::proto::*;
 use super::unary::Job;
-use super::{Cause, Refusal};
+use super::{Refusal, column};
 use crate::codec::{Error, Plan, Progress, Rows, RowsOutput};
 
 /// What a row's error takes, at most, as the codec has it and then as a message.
-const ERROR: u64 = 1536;
+pub const ERROR: u64 = 1536;
 /// The least that an error takes in a reply.
-const LEAST_ERROR: u64 = 64;
+pub const LEAST_ERROR: u64 = 64;
 
 impl Job for EncodeRowsRequest {
     type Reply = EncodeRowsResponse;
@@ -21,12 +21,20 @@ impl Job for EncodeRowsRequest {
 
     async fn run(mut self, context: &mut Context) -> Result<(EncodeRowsResponse, u64), Refusal> {
         let mut header = self.header.take().ok_or_else(|| invalid("header", "is required"))?;
-        let mut tensor =
-            header.tensor.take().ok_or_else(|| invalid("tensor", "is required in the header"))?;
-        let plan = plan::encode(&header, &mut tensor, true)?;
+        let tensor = header.tensor.take().or_else(|| (!self.arrow.is_empty()).then(Tensor::default));
+        let mut tensor = tensor.ok_or_else(|| invalid("tensor", "is required in the header"))?;
         if !tensor.labels.is_empty() {
             return Err(invalid("header", "must have no labels; those of rows go in `label_text`").into());
         }
+        if let arrow = take(&mut self.arrow)
+            && !arrow.is_empty()
+        {
+            return match self == Self::default() {
+                true => Box::pin(column::encode(context, header, tensor, arrow)).await,
+                false => Err(invalid("arrow", "cannot go with other rows").into()),
+            };
+        }
+        let plan = plan::encode(&header, &mut tensor, true)?;
         let rows = match self.block_counts.len() {
             0 => Rows::dense(self.row_count as usize, &self.data),
             count if count == self.row_count as usize => Rows::mapped(&self.block_counts, &self.data),
@@ -43,15 +51,24 @@ impl Job for EncodeRowsRequest {
                 return Err(invalid("label_numbers", "cannot go with `label_text` or `label_lengths`").into());
             }
         };
-        let (mut out, held) = transcode(context, plan, rows).await?;
-        let reply = EncodeRowsResponse {
-            errors: errors(context, take(&mut out.errors), EncodeRequest::STREAMS).await,
-            data: out.output.bytes.into(),
-            lengths: out.lengths,
-            r#type: out.description.map(|description| description.ty.canonical()).unwrap_or_default(),
-        };
-        Ok((reply, held))
+        encode(context, plan, rows).await
     }
+}
+
+pub async fn encode(
+    context: &mut Context,
+    plan: Plan,
+    rows: Rows<'_>,
+) -> Result<(EncodeRowsResponse, u64), Refusal> {
+    let (mut out, held) = transcode(context, plan, rows).await?;
+    let reply = EncodeRowsResponse {
+        errors: errors(context, take(&mut out.errors), EncodeRequest::STREAMS).await,
+        data: out.output.bytes.into(),
+        lengths: out.lengths,
+        r#type: out.description.map(|description| description.ty.canonical()).unwrap_or_default(),
+        runs: Vec::new(),
+    };
+    Ok((reply, held))
 }
 
 impl Job for DecodeRowsRequest {
@@ -98,10 +115,7 @@ async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<
         let (bytes, labels, done) = (&out.output.bytes, &out.output.labels, out.lengths.len());
         let sent = (bytes.len() + labels.text_len() + labels.len() + done) as u64
             + LEAST_ERROR * out.errors.len() as u64;
-        if sent > limit {
-            return Err(Cause::ReplyTooLarge
-                .because(format!("the reply passes the limit of {limit} bytes at row {done}")));
-        }
+        context.check_reply(sent, done)?;
         // Room for another step, and if that takes more, for all rows if they are like these.
         let len = bytes.len() as u64;
         let capacity = match bytes.capacity() as u64 {

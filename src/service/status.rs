@@ -10,12 +10,15 @@ use tonic_types::{ErrorDetails, StatusExt};
 use super::advice;
 use super::proto::ItemError;
 use crate::codec::{Error, Reason, Remedy};
+use crate::documents::{self, Place, in_mapping};
 
 const DOMAIN: &str = "tensorwire";
 /// About as long as a large call takes.
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 /// A message travels up to three times in the trailers, escaped, and clients take 8 KiB of those.
 const MAX_PROBLEM: usize = 900;
+/// Of an id or a field in those trailers.
+const MAX_NAME: usize = 200;
 
 /// Why a call fails, beside the faults of the codec.
 #[derive(Clone, Copy)]
@@ -25,6 +28,7 @@ pub enum Cause {
     RequestTooLarge,
     ReplyTooLarge,
     MemoryLimit,
+    MappingChanged,
     Deadline,
     Stalled,
     Stopping,
@@ -56,6 +60,7 @@ impl Cause {
             Self::RequestTooLarge => (Code::ResourceExhausted, "REQUEST_TOO_LARGE"),
             Self::ReplyTooLarge => (Code::ResourceExhausted, Reason::OutputTooLarge.api_name()),
             Self::MemoryLimit => (Code::ResourceExhausted, Reason::MemoryLimit.name()),
+            Self::MappingChanged => (Code::FailedPrecondition, "MAPPING_CHANGED"),
             Self::Deadline => (Code::DeadlineExceeded, "DEADLINE"),
             Self::Stalled => (Code::DeadlineExceeded, "STALLED"),
             Self::Stopping => (Code::Unavailable, "STOPPING"),
@@ -71,7 +76,9 @@ pub struct Refusal {
     code: Code,
     reason: &'static str,
     message: String,
-    remedies: Vec<Remedy>,
+    remedies: Vec<&'static str>,
+    /// The row, the id and the field, as far as they are known.
+    place: Vec<(&'static str, String)>,
     /// How much of the message comes before the advice.
     problem_len: usize,
 }
@@ -79,7 +86,18 @@ pub struct Refusal {
 impl Refusal {
     fn new(code: Code, reason: &'static str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MAX_PROBLEM));
-        Self { code, reason, problem_len: message.len(), message, remedies: Vec::new() }
+        Self { code, reason, problem_len: message.len(), message, remedies: Vec::new(), place: Vec::new() }
+    }
+
+    fn of_codec(reason: Reason, problem: String) -> Self {
+        use Reason::*;
+        let code = match reason {
+            LimitExceeded | OutputTooLarge | MemoryLimit | MemoryBusy => Code::ResourceExhausted,
+            SpillLimit | SpillBusy | SpillFailed => Code::ResourceExhausted,
+            _ => Code::InvalidArgument,
+        };
+        let busy = "the memory budget is in use by other calls; retry shortly";
+        Self::new(code, reason.api_name(), if reason == MemoryBusy { busy.to_owned() } else { problem })
     }
 
     /// The problem alone, for a client that words the remedies itself.
@@ -110,10 +128,10 @@ impl Refusal {
 
     /// The refusal as it is sent. Nothing else serializes a status.
     pub fn trailers(&self) -> http::HeaderMap {
-        let mut metadata = HashMap::new();
+        let mut metadata: HashMap<_, _> =
+            self.place.iter().map(|(key, value)| ((*key).to_owned(), value.clone())).collect();
         if !self.remedies.is_empty() {
-            let names: Vec<_> = self.remedies.iter().map(|remedy| remedy.name()).collect();
-            metadata.insert("remedies".to_owned(), names.join(","));
+            metadata.insert("remedies".to_owned(), self.remedies.join(","));
             metadata.insert("problem".to_owned(), self.problem());
         }
         let mut details = ErrorDetails::with_error_info(self.reason, DOMAIN, metadata);
@@ -161,20 +179,33 @@ impl Named for Reason {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let code = match error.reason() {
-            Reason::LimitExceeded | Reason::OutputTooLarge | Reason::MemoryLimit | Reason::MemoryBusy => {
-                Code::ResourceExhausted
-            }
-            Reason::SpillLimit | Reason::SpillBusy | Reason::SpillFailed => Code::ResourceExhausted,
-            _ => Code::InvalidArgument,
-        };
-        let problem = match error.reason() {
-            Reason::MemoryBusy => "the memory budget is in use by other calls; retry shortly".to_owned(),
-            _ => error.without_advice().to_string(),
-        };
-        let mut refusal = Self::new(code, error.reason().api_name(), problem);
+        let mut refusal = Self::of_codec(error.reason(), error.without_advice().to_string());
         refusal.message += &Remedy::advice(error.remedies(), advice::words).to_string();
-        Self { remedies: error.remedies().to_vec(), ..refusal }
+        Self { remedies: error.remedies().iter().map(|remedy| remedy.name()).collect(), ..refusal }
+    }
+}
+
+/// Its advice names the keys of a mapping.
+impl From<documents::Error> for Refusal {
+    fn from(error: documents::Error) -> Self {
+        let (advice, mut problem) =
+            (error.cause(in_mapping).split_off(error.problem.len()), error.worded(in_mapping));
+        problem.truncate(problem.len() - advice.len());
+        let mut refusal = match error.reason {
+            documents::Reason::Codec(reason) => Self::of_codec(reason, problem),
+            documents::Reason::LimitExceeded => Self::of_codec(Reason::LimitExceeded, problem),
+            other => Self::new(Code::InvalidArgument, other.name(), problem),
+        };
+        let brief = |text: &str, len| text[..text.floor_char_boundary(len)].to_owned();
+        refusal.message += &brief(&advice, MAX_PROBLEM / 3);
+        let row = if let Some(Place::Row(row)) = error.place { Some(row.to_string()) } else { None };
+        let names = [("row", &row), ("id", &error.id), ("field", &error.field)];
+        let place = names.into_iter().filter_map(|(key, text)| Some((key, brief(text.as_ref()?, MAX_NAME))));
+        Self {
+            remedies: error.remedies.iter().map(documents::Remedy::name).collect(),
+            place: place.collect(),
+            ..refusal
+        }
     }
 }
 
@@ -206,7 +237,7 @@ impl From<Refusal> for ItemError {
         Self {
             code: refusal.code.into(),
             reason: refusal.reason.to_owned(),
-            remedies: refusal.remedies.iter().map(|remedy| remedy.name().to_owned()).collect(),
+            remedies: refusal.remedies.iter().map(|&name| name.to_owned()).collect(),
             problem: refusal.problem(),
             message: refusal.message,
         }

@@ -32,7 +32,7 @@ pub struct Done<Reply> {
 /// Does a job whose reply must fit in one message.
 pub async fn complete<J: Job>(context: &mut Context, job: J) -> Result<Done<J::Reply>, Refusal> {
     let (reply, held) = job.run(context).await.map_err(|refusal| refusal.with_way_out(J::STREAMS))?;
-    let (len, limit) = (reply.encoded_len() as u64, context.max_message);
+    let (len, limit) = (reply.encoded_len() as u64, context.max_reply);
     if len > limit {
         let message = format!("the reply is too large: it takes {len} bytes, and the limit is {limit}");
         return Err(Cause::ReplyTooLarge.because(message).with_way_out(J::STREAMS));

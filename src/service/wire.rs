@@ -11,11 +11,9 @@ use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder
 
 use super::account::{Account, Part};
 use super::bypass::Bypass;
+use super::job::{LONG, at_once};
 use super::status::{Cause, Refusal};
 use super::weight::{Weighed, weigh};
-
-/// prost cannot pause, so a message that needs more work than this gives up its runtime thread.
-const LONG: u64 = 2 << 20;
 
 /// A reply's bulk of this size is sent from where it was made.
 const UNCOPIED: usize = 32 << 10;
@@ -67,13 +65,9 @@ impl<Reply: Message + HasBulk, Request> Encoder for MeteredCodec<Reply, Request>
         let bulk = reply.take_bulk(UNCOPIED);
         let len = reply.encoded_len();
         buffer.reserve(len + if bulk.is_some() { FIELD_HEAD } else { 0 });
-        if len as u64 > LONG {
-            let buffer = &mut *buffer;
-            // Freeing it is long work too.
-            tokio::task::block_in_place(move || reply.encode_raw(buffer));
-        } else {
-            reply.encode_raw(buffer);
-        }
+        let frame = &mut *buffer;
+        // Freeing it is long work too.
+        at_once(len as u64, move || reply.encode_raw(frame));
         // A message is its fields in any order.
         if let Some((number, bytes)) = &bulk {
             encode_key(*number, WireType::LengthDelimited, buffer);
@@ -93,23 +87,27 @@ impl<Reply, Request: Message + Weighed + Default> Decoder for MeteredCodec<Reply
     type Error = Status;
 
     fn decode(&mut self, _: &mut DecodeBuf) -> Result<Option<Request>, Status> {
-        let message = self.0.take_request().expect("the server hands over each message");
-        let unreadable =
-            |cause: &str| Cause::InvalidRequest.because(format!("the request cannot be parsed: {cause}"));
-        let weight =
-            |enough| weigh(&message, Request::FIELDS, enough).ok_or_else(|| unreadable("it is not protobuf"));
-        let parse = |weight| -> Result<Request, Refusal> {
-            Account::current().charge(&[(Part::Parsed, weight)])?;
-            Request::decode(message.clone()).map_err(|error| unreadable(&error.to_string()))
-        };
-        Ok(Some(match weight(LONG)? {
-            light @ ..=LONG => parse(light)?,
-            _ => tokio::task::block_in_place(|| parse(weight(u64::MAX)?))?,
-        }))
+        Ok(Some(parse(self.0.take_request().expect("the server hands over each message"))?))
     }
 
     fn buffer_settings(&self) -> BufferSettings {
         buffers()
+    }
+}
+
+/// Charges the current call for what the message will take.
+pub fn parse<Request: Message + Weighed + Default>(message: Bytes) -> Result<Request, Refusal> {
+    let unreadable =
+        |cause: &str| Cause::InvalidRequest.because(format!("the request cannot be parsed: {cause}"));
+    let weight =
+        |enough| weigh(&message, Request::FIELDS, enough).ok_or_else(|| unreadable("it is not protobuf"));
+    let parse = |weight| {
+        Account::current().charge(&[(Part::Parsed, weight)])?;
+        Request::decode(message.clone()).map_err(|error| unreadable(&error.to_string()))
+    };
+    match weight(LONG)? {
+        light @ ..=LONG => parse(light),
+        _ => tokio::task::block_in_place(|| parse(weight(u64::MAX)?)),
     }
 }
 

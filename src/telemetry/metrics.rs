@@ -1,4 +1,4 @@
-//! The Prometheus metrics. Every label comes from a fixed set, never from a request.
+//! The Prometheus metrics. Every label comes from a fixed set or from the mappings, never from a request.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -27,6 +27,52 @@ pub struct Metrics {
     spill_files: Counter,
     spill_written: Counter,
     pub connections: Gauge,
+    pub mappings: MappingMetrics,
+}
+
+#[derive(Default)]
+pub struct MappingMetrics {
+    in_use: Family<[(&'static str, String); 2], Gauge>,
+    changes: Family<Labels<1>, Counter>,
+    stale: Gauge,
+}
+
+impl MappingMetrics {
+    fn register(registry: &mut Registry) -> Self {
+        let own = Self::default();
+        registry.register(
+            "mapping",
+            "1 for each mapping that is in use, with its digest",
+            own.in_use.clone(),
+        );
+        registry.register(
+            "mapping_changes",
+            "Changes to the folder of mappings, by outcome",
+            own.changes.clone(),
+        );
+        registry.register(
+            "mappings_stale",
+            "1 while that folder has a fault, and older mappings are in use",
+            own.stale.clone(),
+        );
+        for outcome in ["applied", "refused"] {
+            own.changes.get_or_create_owned(&[("outcome", outcome)]);
+        }
+        own
+    }
+
+    /// Replaces the names and the digests.
+    pub fn list<'a>(&self, mappings: impl Iterator<Item = (&'a str, &'a str)>) {
+        self.in_use.clear();
+        for (name, digest) in mappings {
+            self.in_use.get_or_create(&[("name", name.to_owned()), ("digest", digest.to_owned())]).set(1);
+        }
+    }
+
+    pub fn changed(&self, is_applied: bool) {
+        self.changes.get_or_create(&[("outcome", if is_applied { "applied" } else { "refused" })]).inc();
+        self.stale.set((!is_applied).into());
+    }
 }
 
 /// One method's series, looked up once.
@@ -98,6 +144,7 @@ impl Metrics {
             cell_types.iter().map(|&name| cells.get_or_create_owned(&[("cell_type", name)])).collect();
         let rows = ["ok", "failed"].map(|outcome| rows.get_or_create_owned(&[("outcome", outcome)]));
         Self {
+            mappings: MappingMetrics::register(&mut registry),
             registry,
             calls,
             refusals,

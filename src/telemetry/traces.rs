@@ -29,15 +29,20 @@ impl Traces {
 
     /// Starts the span of a call to `package.Service/Method`, under the caller's `traceparent`.
     /// A method that the server does not have is `None`, so that callers cannot make up names.
-    pub fn start(&self, method: Option<&'static str>, headers: &HeaderMap, peer: SocketAddr) -> Span {
+    pub fn start(&self, method: Option<&'static str>, headers: &HeaderMap, peer: Option<SocketAddr>) -> Span {
         let parent = TraceContextPropagator::new().extract(&Headers(headers));
-        let builder =
-            self.tracer.span_builder(method.unwrap_or("grpc")).with_kind(SpanKind::Server).with_attributes([
-                KeyValue::new("rpc.system.name", "grpc"),
-                KeyValue::new("rpc.method", method.unwrap_or("_OTHER")),
+        let call = [
+            KeyValue::new("rpc.system.name", "grpc"),
+            KeyValue::new("rpc.method", method.unwrap_or("_OTHER")),
+        ];
+        let peer = peer.into_iter().flat_map(|peer| {
+            [
                 KeyValue::new("network.peer.address", peer.ip().to_string()),
                 KeyValue::new("network.peer.port", i64::from(peer.port())),
-            ]);
+            ]
+        });
+        let builder = self.tracer.span_builder(method.unwrap_or("grpc")).with_kind(SpanKind::Server);
+        let builder = builder.with_attributes(call.into_iter().chain(peer));
         Span(builder.start_with_context(&self.tracer, &parent))
     }
 

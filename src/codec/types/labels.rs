@@ -11,6 +11,11 @@ pub struct Labels {
 }
 
 impl Labels {
+    /// With room for so many labels, and so many bytes of them.
+    pub fn with_capacity(labels: usize, bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), ends: Vec::with_capacity(labels) }
+    }
+
     /// The number of labels.
     pub fn len(&self) -> usize {
         self.ends.len()

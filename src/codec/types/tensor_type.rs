@@ -305,9 +305,11 @@ impl TensorType {
 
     /// The type as Vespa's Java prints it.
     pub fn canonical(&self) -> String {
-        if !self.is_sorted() {
-            return self.clone().sorted().canonical();
-        }
+        if self.is_sorted() { self.as_written() } else { self.clone().sorted().as_written() }
+    }
+
+    /// The type with its dimensions in their own order, which is that of an array's axes and labels.
+    pub fn as_written(&self) -> String {
         let mut text = String::with_capacity(48);
         text.push_str("tensor");
         if self.cell_type != CellType::Double {

@@ -297,6 +297,15 @@ impl Builder {
         }
     }
 
+    /// The most bytes that one of JSON becomes. An item may take two, and then all the room of a null.
+    pub fn growth(&self) -> usize {
+        let own = match self.layout {
+            Layout::List | Layout::Map => self.children.iter().map(Self::null_size).sum::<usize>() / 2,
+            _ => 1,
+        };
+        self.children.iter().map(Self::growth).fold(own.max(1), usize::max)
+    }
+
     /// The bytes that a null takes, near enough.
     pub fn null_size(&self) -> usize {
         match self.layout {

@@ -4,12 +4,14 @@ mod blocks;
 mod builder;
 mod columns;
 mod guess;
+mod hits;
 mod matrix;
 mod rows;
 mod survey;
 mod table;
 
 pub use columns::Columns;
+pub use hits::{Hits, Stacked};
 pub use matrix::{MatrixPiece, Stacker};
 pub use survey::{SAMPLE, Survey};
 pub use table::Extractor;

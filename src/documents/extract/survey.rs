@@ -34,6 +34,7 @@ pub struct Survey {
     columns: Vec<Findings>,
     places: HashMap<String, usize>,
     cells: Cells,
+    is_labelled: bool,
 }
 
 /// What the sample shows of one column.
@@ -52,13 +53,19 @@ impl Survey {
     pub fn new(mapping: Arc<Mapping>, fields: Vec<String>, meter: Option<Arc<dyn Meter>>) -> Self {
         let selection = Selection { mapping: mapping.clone(), fields };
         let (columns, places) = Default::default();
-        let mut survey = Self { selection, columns, places, cells: Cells::new(Room::new(meter)) };
+        let mut survey =
+            Self { selection, columns, places, cells: Cells::new(Room::new(meter)), is_labelled: false };
         for field in mapping.schema.iter().flat_map(|schema| &schema.fields) {
             if survey.selection.wants(&field.name) {
                 survey.column(&field.name);
             }
         }
         survey
+    }
+
+    /// Makes maps of all mapped tensors, so that the types of a schema's fields do not rest on the input.
+    pub fn with_labelled(self, is_labelled: bool) -> Self {
+        Self { is_labelled, ..self }
     }
 
     /// Bad rows are reported when they are converted.
@@ -77,7 +84,7 @@ impl Survey {
                 || self.columns.len() < MAX_COLUMNS && (takes_any || self.selection.declared(name).is_some());
             if place.is_some() || is_welcome() {
                 let place = place.unwrap_or_else(|| self.column(name));
-                self.columns[place].add(*value, &mut self.cells);
+                self.columns[place].add(*value, self.is_labelled, &mut self.cells);
             }
         }
     }
@@ -86,8 +93,12 @@ impl Survey {
         &self.selection
     }
 
-    pub(super) fn meter(&self) -> Option<Arc<dyn Meter>> {
-        self.cells.room.meter.clone()
+    pub(super) fn room(&self) -> Room {
+        self.cells.room.another()
+    }
+
+    pub(super) fn work(&self) -> u64 {
+        self.cells.work()
     }
 
     fn column(&mut self, name: &str) -> usize {
@@ -139,7 +150,7 @@ impl Survey {
 }
 
 impl Findings {
-    fn add(&mut self, value: Json, cells: &mut Cells) {
+    fn add(&mut self, value: Json, is_labelled: bool, cells: &mut Cells) {
         if self.declared.is_none() && self.tensor.is_none() {
             match own_type(value)
                 .and_then(|text| text.parse::<TensorType>().ok())
@@ -151,6 +162,7 @@ impl Findings {
         }
         if let Some(ty) =
             self.tensor.as_ref().filter(|ty| !ty.is_dense() && block_bytes(ty) <= MAX_DOCUMENT as u64)
+            && !is_labelled
             && (self.numbered.is_empty() || self.numbered.contains(&true))
             && let Ok(Some(read)) =
                 self.blocks.get_or_insert_with(|| Blocks::new(ty, &cells.room)).read(value, true, cells)

@@ -8,19 +8,23 @@ use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use super::blocks::Blocks;
 use super::builder::Builder;
 use super::columns::Columns;
-use super::rows::{Row, SCORE};
+use super::hits::Hits;
+use super::rows::Row;
 use super::survey::{SAMPLE, Survey};
 use crate::codec::limits::Meter;
 use crate::documents::error::{Error, Place, Reason, Result, invalid, mismatch};
 use crate::documents::field_type::FieldType;
 use crate::documents::id;
-use crate::documents::limits::{Room, STEP};
+use crate::documents::limits::{MAX_DOCUMENT, MEMBER, PIECE, Room, STEP};
 use crate::documents::remedy::Remedy;
 use crate::documents::report::{Note, Report};
 use crate::documents::split::Chunk;
 use crate::documents::tensors::own_type;
 use crate::documents::values::{Cells, Json};
 use crate::documents::vespa::Entries;
+
+/// What the plans and the empty buffers of a column take.
+const COLUMN: usize = 2048;
 
 /// Makes tables of documents and hits, with one thread's compiled plans and buffers.
 pub struct Extractor {
@@ -64,7 +68,7 @@ impl Extractor {
         let columns = self.columns.clone();
         let has_more = loop {
             let Some((text, row)) = columns.selection.next(entries, report) else { break false };
-            if let Err(error) = row.and_then(|row| self.add(&row, text.len(), report)) {
+            if let Err(error) = row.and_then(|row| self.add(&row, report)) {
                 if error.is_shortage() {
                     return Err(error);
                 }
@@ -80,42 +84,51 @@ impl Extractor {
         self.finish().map(|table| (table, has_more))
     }
 
-    /// One table of all that is in a `chunk`, which is also its own sample. The first bad row is an
-    /// error. `last` is the extractor of an earlier call, which is used again if it has the same columns.
+    /// All that is in a `body`, which is also its own sample. The first bad row is an error. `last` is
+    /// the extractor of an earlier call, which is used again if it has the same columns.
     pub fn whole(
         mut survey: Survey,
-        chunk: &Chunk,
+        body: &[u8],
         last: &mut Option<Self>,
         report: &mut Report,
-    ) -> Result<RecordBatch> {
-        let (mut entries, mut rows) = (Entries::new(chunk), Vec::new());
+    ) -> Result<Hits> {
+        let (mut room, mut held) = (survey.room(), 0);
+        if body.len() > PIECE {
+            // No more records than this can start, and each has its place noted.
+            held = 16 * memchr::memchr2_iter(b'{', b'\n', body).count();
+            room.cover(held)?;
+        }
+        let chunk = Chunk::whole(body)?;
+        let (mut entries, mut rows) = (Entries::new(&chunk).with_room(room.another()), Vec::new());
         while let Some((text, row)) = survey.selection().next(&mut entries, report) {
             let row = row.map_err(|error| error.at(entries.place_of(text)))?;
+            held += MEMBER * (2 + row.values.capacity());
+            room.cover(held)?;
             survey.add_row(&row);
+            if survey.work() > 8 * (MAX_DOCUMENT + body.len()) as u64 {
+                return Err(Reason::LimitExceeded.says("the tensors stand for too many cells"));
+            }
             rows.push((text, row));
         }
-        let meter = survey.meter();
         let columns = survey.finish()?;
-        columns
-            .notes
-            .iter()
-            .cloned()
-            .chain(report.continues.filter(|more| *more).map(|_| Note::Continues))
-            .for_each(|note| report.note(note));
+        let more = report.continues.filter(|more| *more).map(|_| Note::Continues);
+        columns.notes.iter().cloned().chain(more).for_each(|note| report.note(note));
         let is_alike = |last: &Self| {
             Arc::ptr_eq(&last.columns.selection.mapping, &columns.selection.mapping)
                 && last.columns.all == columns.all
         };
-        let mut extractor = last.take().filter(is_alike).unwrap_or_else(|| Self::new(columns.into(), meter));
-        for (number, (text, row)) in (0..).zip(&rows) {
-            extractor.add(row, text.len(), report).map_err(|error| error.at(Place::Row(number)))?;
+        room.cover(held + COLUMN * columns.all.len())?;
+        let mut extractor =
+            last.take().filter(is_alike).unwrap_or_else(|| Self::new(columns.into(), room.meter.clone()));
+        for (number, (_, row)) in (0..).zip(&rows) {
+            extractor.add(row, report).map_err(|error| error.at(Place::Row(number)))?;
         }
-        last.insert(extractor).finish()
-    }
-
-    /// The name of the column that has the hits' scores, if there is one.
-    pub fn score_column(&self) -> Option<&str> {
-        self.columns.places.get(SCORE).map(|&place| &*self.columns.all[place].name)
+        let extractor = last.insert(extractor);
+        Ok(Hits {
+            size: extractor.size + COLUMN * extractor.builders.len(),
+            table: extractor.finish()?,
+            columns: extractor.columns.clone(),
+        })
     }
 
     /// The rows since the last call, which may be none.
@@ -143,11 +156,11 @@ impl Extractor {
         RecordBatch::try_new(schema.clone(), arrays).map_err(unsound)
     }
 
-    fn add(&mut self, row: &Row, text_len: usize, report: &mut Report) -> Result {
+    fn add(&mut self, row: &Row, report: &mut Report) -> Result {
         // A null takes all the room of a dense tensor, so a row may be far larger than its text.
-        self.size += self.null_size + text_len;
+        self.size += self.null_size + row.id.len();
         let before = self.ids.len();
-        let added = self.room.cover(2 * self.size + 8 * text_len).and_then(|()| self.add_values(row, report));
+        let added = self.room.cover(self.size).and_then(|()| self.add_values(row, report));
         let added = added.and_then(|()| self.ids.push_text(&row.id));
         for (builder, _) in &mut self.builders {
             match added {
@@ -178,6 +191,10 @@ impl Extractor {
 
     fn add_value(&mut self, place: usize, value: Json) -> Result {
         let (column, (builder, blocks)) = (&self.columns.all[place], &mut self.builders[place]);
+        if blocks.is_none() {
+            self.size += builder.growth() * value.text().len();
+            self.room.cover(self.size)?;
+        }
         match blocks {
             _ if builder.len() > self.ids.len() => Err(invalid("it occurs twice")),
             Some(blocks) => {
@@ -186,7 +203,7 @@ impl Extractor {
                 };
                 if !column.numbered.is_empty() {
                     self.size += read.size();
-                    self.room.cover(2 * self.size)?;
+                    self.room.cover(self.size)?;
                 }
                 builder.push_blocks(&read, read.order, 0)
             }

@@ -5,6 +5,7 @@ use arrow_array::RecordBatch;
 use super::beside::Beside;
 use super::heading::Heading;
 use crate::codec::Labels;
+use crate::documents::arrays::Arrays;
 use crate::documents::split::Chunk;
 use crate::documents::values::{Column, Datum, column_of};
 use crate::documents::vespa::Entries;
@@ -22,6 +23,8 @@ pub enum Rows<'a> {
     Json(Entries<'a>),
     Table(Vec<(&'a str, Column)>, usize),
     Records(&'a [Datum]),
+    /// What is left of the text.
+    Lines(&'a [u8], Arrays<'a>),
 }
 
 impl<'a> Batch<'a> {
@@ -32,6 +35,11 @@ impl<'a> Batch<'a> {
     /// Plain records, or Vespa's own operations and pages.
     pub fn json(chunk: &'a Chunk<'a>) -> Self {
         Self::of(Rows::Json(Entries::new(chunk)))
+    }
+
+    /// A record or an operation on each line that is not blank, with `arrays` in the place of its nulls.
+    pub fn lines(text: &'a [u8], arrays: Arrays<'a>) -> Self {
+        Self::of(Rows::Lines(text, arrays))
     }
 
     /// Rows of the table whose `heading` this is.

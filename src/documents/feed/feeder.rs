@@ -5,17 +5,16 @@ use std::sync::Arc;
 use super::batch::{Batch, Rows};
 use super::beside::Beside;
 use super::lines::Lines;
-use super::row::Row;
+use super::row::{Row, two_columns};
 use super::writer::{State, Writer};
 use crate::codec::limits::Meter;
-use crate::documents::error::{Error, Place, Reason, Result, mismatch};
+use crate::documents::error::{Place, Reason, Result};
 use crate::documents::fields;
-use crate::documents::limits::Room;
+use crate::documents::limits::{Room, STEP};
 use crate::documents::mapping::Mapping;
 use crate::documents::out::Out;
 use crate::documents::values::{Datum, Json, Members, Value};
 use crate::documents::vespa::{self, Entry};
-use crate::escape::quoted;
 
 /// Applies a mapping to rows, with one thread's compiled plans and buffers.
 pub struct Feeder {
@@ -23,6 +22,9 @@ pub struct Feeder {
     state: State,
     is_update: bool,
     rejects: Rejects,
+    step: usize,
+    /// For what one line of JSON takes while it is worked on.
+    rooms: [Room; 2],
 }
 
 /// What a bad row does.
@@ -37,7 +39,7 @@ impl Feeder {
     /// A bad row ends its step.
     pub fn new(mapping: Arc<Mapping>) -> Self {
         let (state, is_update) = (State::new(&mapping, Room::default()), mapping.updates());
-        Self { mapping, state, is_update, rejects: Rejects::EndStep }
+        Self { mapping, state, is_update, rejects: Rejects::EndStep, step: STEP, rooms: Default::default() }
     }
 
     /// Writes updates that assign each field, or else puts, whatever the mapping says.
@@ -52,22 +54,36 @@ impl Feeder {
 
     /// Asks `meter` before any buffer grows.
     pub fn with_meter(self, meter: Arc<dyn Meter>) -> Self {
-        Self { state: State::new(&self.mapping, Room::new(Some(meter))), ..self }
+        let room = Room::new(Some(meter));
+        Self { rooms: [room.another(), room.another()], state: State::new(&self.mapping, room), ..self }
+    }
+
+    /// Ends a step after so many bytes of lines, or four times as many of [`work`](Self::work).
+    pub fn with_step(self, step: usize) -> Self {
+        Self { step, ..self }
+    }
+
+    /// About how many bytes of tensors it has read and of lines it has written, for bad rows too.
+    pub fn work(&self) -> u64 {
+        self.state.work()
     }
 
     /// Appends the lines of the next rows, up to about a mebibyte and a half. Says whether the batch
-    /// may have more. It fails only if memory is short.
+    /// may have more. It fails only if memory is short, or arrays do not fit their records.
     pub fn step(&mut self, batch: &mut Batch, lines: &mut Lines) -> Result<bool> {
-        let Self { mapping, state, is_update, rejects } = self;
+        let Self { mapping, state, is_update, rejects, step, rooms: [for_members, for_arrays] } = self;
         let Batch { rows, beside, keys, first_row, next } = batch;
-        let (size, mapping) = (lines.size(), &**mapping);
+        let (size, work, mapping) = (lines.size(), state.work(), &**mapping);
         let mut writer = Writer { mapping, state, lines, is_update: *is_update };
         let mut row = Row::default();
-        let (mut entries, columns, records, count) = match rows {
-            Rows::Json(entries) => (Some(entries), &[][..], &[][..], 0),
-            Rows::Table(columns, count) => (None, &columns[..], &[][..], *count),
-            Rows::Records(records) => (None, &[][..], *records, records.len()),
-        };
+        let (mut entries, mut unread, mut arrays) = (None, None, Vec::new());
+        let (mut columns, mut records, mut count) = (&[][..], &[][..], 0);
+        match rows {
+            Rows::Json(all) => entries = Some(all),
+            Rows::Lines(text, all) => unread = Some((text, all)),
+            Rows::Table(all, len) => (columns, count) = (&all[..], *len),
+            Rows::Records(all) => (records, count) = (*all, all.len()),
+        }
         let routes: Vec<_> = columns.iter().map(|(name, _)| mapping.routes.of(name)).collect();
         let has_more = loop {
             let (at, mut text) = (*next, None);
@@ -78,6 +94,11 @@ impl Feeder {
                 let Some((own, entry)) = entries.next(&mut writer.lines.report) else { break false };
                 text = Some(own);
                 entry.and_then(|entry| writer.entry(entry, others))
+            } else if let Some((unread, all)) = &mut unread {
+                let Some(line) = next_line(unread) else { break all.check_all_taken().map(|()| false)? };
+                text = Some(line);
+                all.take(at, &mut arrays, for_arrays)?;
+                for_members.cover_members(line).and_then(|()| writer.json_line(line, &arrays, others))
             } else if at == count {
                 break false;
             } else if let Some(record) = records.get(at) {
@@ -105,7 +126,7 @@ impl Feeder {
                     break true;
                 }
             }
-            if writer.lines.has_grown(size) {
+            if (writer.lines.size() - size).max((writer.state.work() - work) as usize / 4) > *step {
                 break true;
             }
         };
@@ -132,6 +153,14 @@ impl<'m> Writer<'m> {
             Entry::Hit(..) => Err(Reason::Malformed
                 .says("this is a query's result, which has no operations; tensorwire extract reads it")),
         }
+    }
+
+    fn json_line(&mut self, line: &[u8], arrays: &[(&str, Datum)], others: Others) -> Result {
+        let members = Json::of_record(line)?.members()?;
+        if arrays.is_empty() && vespa::is_operation(&members) {
+            return self.entry(Entry::Operation(members), others);
+        }
+        self.complete(&mut Row::of_members(self.mapping, members).with_arrays(self.mapping, arrays)?, others)
     }
 
     /// What looks like pyvespa's document is a row, if the mapping has a use for its `fields`.
@@ -179,8 +208,11 @@ impl<'m> Writer<'m> {
     }
 }
 
-fn two_columns(name: &str) -> Error {
-    mismatch(format!("there are two columns {}", quoted(name)))
+/// Takes the next line that is not blank.
+fn next_line<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
+    *text = text.trim_ascii_start();
+    let len = memchr::memchr(b'\n', text).unwrap_or(text.len());
+    text.split_off(..len).filter(|line| !line.is_empty())
 }
 
 /// A row as JSON, for those who keep the bad ones. A matrix has none.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::codec::Labels;
 use crate::codec::limits::Meter;
-use crate::documents::limits::{PIECE, Room, STEP};
+use crate::codec::{CellType, Labels};
+use crate::documents::error::Result;
+use crate::documents::limits::{PIECE, Room};
 use crate::documents::out::Out;
 use crate::documents::report::Report;
 
@@ -13,10 +14,17 @@ use crate::documents::report::Report;
 pub struct Lines {
     pub(super) out: Out,
     pub(super) ids: Labels,
-    /// The lines that were made of rows and are puts, by their numbers in `ids`.
-    pub(super) puts: Vec<bool>,
+    pub(super) marks: Vec<Marks>,
     /// The counts, the bad rows and the warnings.
     pub report: Report,
+}
+
+/// What is known of a line beside its id.
+#[derive(Clone, Copy)]
+pub(super) struct Marks {
+    pub len: u32,
+    pub body_start: u32,
+    pub is_made_put: bool,
 }
 
 impl Lines {
@@ -37,24 +45,48 @@ impl Lines {
 
     /// Whether this line is a put that was made of a row, and not one that passed through.
     pub fn is_made_put(&self, line: usize) -> bool {
-        self.puts[line]
+        self.marks[line].is_made_put
+    }
+
+    /// The bytes of each line, with its line feed.
+    pub fn lengths(&self) -> impl Iterator<Item = u32> {
+        self.marks.iter().map(|marks| marks.len)
+    }
+
+    /// Where each line goes on after its id, which comes first. The rest is a body without its `{`.
+    pub fn body_starts(&self) -> impl Iterator<Item = u32> {
+        self.marks.iter().map(|marks| marks.body_start)
+    }
+
+    /// Those of the tensors that have been written, in the order of [`CellType::ALL`].
+    pub fn cells(&self) -> [u64; CellType::ALL.len()] {
+        self.out.cells
+    }
+
+    /// Makes room for so many bytes of lines, which spares them being copied as they grow.
+    pub fn reserve(&mut self, bytes: usize) -> Result {
+        self.out.room.cover(bytes / 2).map(|()| self.out.bytes().reserve(bytes))
+    }
+
+    /// The [`text`](Self::text), for which the meter is then no longer charged.
+    pub fn into_text(mut self) -> Vec<u8> {
+        std::mem::take(self.out.bytes())
     }
 
     /// The memory that they hold, near enough.
     pub fn size(&self) -> usize {
-        self.text().len() + self.ids.allocated() + self.report.size()
+        self.text().len() + self.beside_text()
     }
 
-    /// Whether a step that began at `size` has made enough.
-    pub(super) fn has_grown(&self, size: usize) -> bool {
-        self.size() - size > STEP
+    pub(super) fn beside_text(&self) -> usize {
+        self.ids.allocated() + size_of::<Marks>() * self.marks.len() + self.report.size()
     }
 
     /// Empties them, and keeps the allocations.
     pub fn clear(&mut self) {
         self.out.bytes().clear();
         self.ids.clear();
-        self.puts.clear();
+        self.marks.clear();
         self.report = Report::default();
     }
 

@@ -19,4 +19,5 @@ pub use beside::{Beside, Matrix};
 pub use feeder::Feeder;
 pub use heading::Heading;
 pub use lines::Lines;
+pub(super) use row::Row;
 pub use unseen::Unseen;

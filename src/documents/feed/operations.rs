@@ -52,22 +52,16 @@ impl Writer<'_> {
         if *verb == Verb::Put && !assigns && is_empty && !is_said && !mapping.switches.allow_empty {
             return Err(empty());
         }
-        self.lines.out.put("{");
+        self.open(match operation.id.text().starts_with("\"id:") {
+            _ if assigns => "update",
+            true => id_key,
+            false => "put",
+        })?;
         for (key, value) in &members.0 {
             let out = &mut self.lines.out;
             match &**key {
                 "pathId" | "groupname" => {}
-                _ if key == id_key => {
-                    let is_whole = value.text().starts_with("\"id:");
-                    out.key(if assigns {
-                        "update"
-                    } else if is_whole {
-                        key
-                    } else {
-                        "put"
-                    })?;
-                    out.string(&self.state.id)?;
-                }
+                _ if key == id_key => {}
                 "fields" if is_ours && let Some(fields) = fields.take() => {
                     out.key(key)?;
                     out.put("{");

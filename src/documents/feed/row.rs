@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::documents::error::{Result, mismatch};
+use crate::documents::error::{Error, Result, mismatch};
 use crate::documents::mapping::{Mapping, Own, Route, splits};
 use crate::documents::values::{Datum, Json, Kind, Members, Value};
 use crate::escape::quoted;
@@ -30,6 +30,18 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn push(&mut self, route: &'a Route, name: Cow<'a, str>, value: Value<'a>) {
         self.0.push(Slot { name, route, value, passes: route.own == Own::Passes });
+    }
+
+    /// Puts each of `arrays` in the place of the null of its name, or else at the end.
+    pub fn with_arrays(mut self, mapping: &'a Mapping, arrays: &'a [(&'a str, Datum)]) -> Result<Self> {
+        for (name, array) in arrays {
+            match self.0.iter_mut().find(|slot| slot.name == *name) {
+                None => self.push(mapping.routes.of(name), (*name).into(), Value::Datum(array)),
+                Some(slot) if slot.value.is_null() => slot.value = Value::Datum(array),
+                Some(_) => return Err(two_columns(name)),
+            }
+        }
+        Ok(self)
     }
 
     #[inline]
@@ -122,6 +134,10 @@ impl<'a> Row<'a> {
         let start = splits(path).find_map(|(column, steps)| Some((self.get(column)?, steps)));
         start.map_or(Ok(None), |(value, steps)| follow(value, steps))
     }
+}
+
+pub fn two_columns(name: &str) -> Error {
+    mismatch(format!("there are two columns {}", quoted(name)))
 }
 
 /// What lies within a null is null.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::lines::Lines;
+use super::lines::{Lines, Marks};
 use super::row::{Row, Slot};
 use super::strays::{self, Strays};
 use crate::documents::error::{Error, Reason, Result};
@@ -24,6 +24,9 @@ pub struct State {
     pub scratch: Scratch,
     /// That of the line that is being written.
     pub id: String,
+    id_end: usize,
+    /// The bytes of all lines, with those of bad rows.
+    pub written: u64,
     strays: Strays,
     /// Those of Vespa's own documents, which are not left out.
     pub passing: Strays,
@@ -32,8 +35,12 @@ pub struct State {
 impl State {
     pub fn new(mapping: &Mapping, room: Room) -> Self {
         let tensors = mapping.targets.iter().map(|_| TensorWriter::default()).collect();
-        let (id, strays, passing) = Default::default();
-        Self { tensors, scratch: Scratch::new(room), id, strays, passing }
+        let (id, id_end, written, strays, passing) = Default::default();
+        Self { tensors, scratch: Scratch::new(room), id, id_end, written, strays, passing }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.written + self.scratch.work()
     }
 }
 
@@ -50,13 +57,16 @@ impl Writer<'_> {
     pub fn line(&mut self, is_made_put: bool, write: impl FnOnce(&mut Self) -> Result) -> Result {
         let start = self.lines.text().len();
         self.lines.out.start = start;
-        let written = write(self).and_then(|()| self.lines.out.reserve(0, self.lines.ids.allocated() + 64));
-        let Lines { out, ids, puts, report } = &mut *self.lines;
+        let written = write(self).and_then(|()| self.lines.out.reserve(0, self.lines.beside_text() + 64));
+        let Lines { out, ids, marks, report } = &mut *self.lines;
+        self.state.written += (out.bytes().len() - start) as u64;
         match written {
             Ok(()) => {
                 out.put("\n");
                 ids.push(&self.state.id);
-                puts.push(is_made_put);
+                let (line, id_end) = (&out.bytes()[start..], self.state.id_end - start);
+                let body_start = (id_end + usize::from(line[id_end] == b',')) as u32;
+                marks.push(Marks { len: line.len() as u32, body_start, is_made_put });
                 report.written += 1;
             }
             Err(_) => out.bytes().truncate(start),
@@ -88,17 +98,24 @@ impl Writer<'_> {
         .map_err(|error| error.with_id(&key))
     }
 
+    /// Starts a line with its id.
+    #[inline]
+    pub fn open(&mut self, verb: &str) -> Result {
+        let out = &mut self.lines.out;
+        ["{\"", verb, "\":"].into_iter().for_each(|part| out.put(part));
+        out.string(&self.state.id).map(|()| self.state.id_end = out.bytes().len())
+    }
+
     fn document(&mut self, row: &Row) -> Result {
-        let (State { strays, scratch, id, .. }, Lines { out, report, .. }) =
-            (&mut *self.state, &mut *self.lines);
+        let State { strays, scratch, .. } = &mut *self.state;
         if let Some(stray) = row.0.iter().find(|slot| slot.route.is_stray()) {
-            strays.check(self.mapping, row, scratch, report)?;
+            strays.check(self.mapping, row, scratch, &mut self.lines.report)?;
             if !row.0.iter().any(|slot| slot.route.fills() && !slot.route.is_key) {
                 return Err(strays::fills_no_field(&stray.name));
             }
         }
-        out.put(if self.is_update { "{\"update\":" } else { "{\"put\":" });
-        out.string(id)?;
+        self.open(if self.is_update { "update" } else { "put" })?;
+        let out = &mut self.lines.out;
         out.put(if self.is_update && self.mapping.switches.create { ",\"create\":true" } else { "" });
         out.put(",\"fields\":{");
         row.0.iter().try_for_each(|slot| self.column(slot))?;

@@ -31,6 +31,7 @@ pub struct Mapping {
     optional: Vec<String>,
     pub(crate) labelled: Vec<String>,
     pub(crate) switches: Switches,
+    pub(super) digest: String,
 }
 
 impl Mapping {
@@ -69,7 +70,13 @@ impl Mapping {
             optional,
             labelled,
             switches,
+            digest: String::new(),
         })
+    }
+
+    /// Of the texts that it was read from, if it is one of [`Mappings`](super::Mappings).
+    pub fn digest(&self) -> &str {
+        &self.digest
     }
 
     /// `None` if neither a schema nor a setting gives it.

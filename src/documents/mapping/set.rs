@@ -1,8 +1,12 @@
 //! The mappings of an application, by their names.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
 
 use super::compiled::Mapping;
 use super::spec::Spec;
@@ -14,6 +18,24 @@ use crate::escape::quoted;
 /// `items.toml` is the mapping `items`. A schema with no such file, `doc.sd`, is the mapping `doc`.
 #[derive(Clone, Default)]
 pub struct Mappings(BTreeMap<String, Arc<Mapping>>);
+
+/// Sums up all that is read, without the folders that it lies in, which differ from machine to machine.
+struct Digested<'a>(&'a dyn Folder, RefCell<Sha256>);
+
+impl Folder for Digested<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.0.read(path).inspect(|text| {
+            for part in [path.file_name().unwrap_or_default().as_encoded_bytes(), text] {
+                self.1.borrow_mut().update((part.len() as u64).to_le_bytes());
+                self.1.borrow_mut().update(part);
+            }
+        })
+    }
+
+    fn list(&self, folder: &Path, deep: bool) -> Vec<PathBuf> {
+        self.0.list(folder, deep)
+    }
+}
 
 impl Mappings {
     /// All in the folder at `path` and in its `schemas`, or else the one file that `path` is.
@@ -35,8 +57,11 @@ impl Mappings {
         for file in files {
             let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             if let std::collections::btree_map::Entry::Vacant(place) = all.entry(name) {
-                let mapping = Spec::read(folder, &file).and_then(|spec| Mapping::try_new(spec, folder));
-                place.insert(mapping.map_err(|error| error.in_file(file.display()))?.into());
+                let folder = Digested(folder, RefCell::default());
+                let mapping = Spec::read(&folder, &file).and_then(|spec| Mapping::try_new(spec, &folder));
+                let mut mapping = mapping.map_err(|error| error.in_file(file.display()))?;
+                mapping.digest = const_hex::encode(&folder.1.into_inner().finalize()[..16]);
+                place.insert(mapping.into());
             }
         }
         Ok(Self(all))

@@ -41,18 +41,14 @@ impl Encoding {
         }
         // Hex with no type has the field's own, unless it is to be cut or packed.
         let for_hex = Some(ty.clone()).filter(|_| !(conversion.truncate || conversion.pack_bits));
-        let levels = Levels::of(&ty).with_bytes(bytes);
+        let levels = Levels::of(&ty).with_bytes(bytes).with_block_of(Some(&ty), conversion.pack_bits);
         let encoding = Self { ty, levels, conversion, declared: None, for_hex, pads, format };
         encoding.check(bytes.map(ElementType::layout), None).map(|()| encoding)
     }
 
     /// The sizes that a block has before it is packed.
     pub fn usual_shape(&self) -> Vec<u64> {
-        let mut shape: Vec<_> = self.ty.indexed().filter_map(Dimension::fixed_size).collect();
-        if let (Some(last), true) = (shape.last_mut(), self.conversion.pack_bits) {
-            *last *= 8;
-        }
-        shape
+        self.levels.block.clone()
     }
 
     /// Tries a block of zeros, to find what is wrong with all rows before any is read.
@@ -167,7 +163,10 @@ impl Encoding {
                 self.wrong_shape(&cells.shape)
             }
             _ => error.into(),
-        })
+        })?;
+        out.cells[self.ty.cell_type() as usize] +=
+            cells.blocks.unwrap_or(1) * self.ty.block_len().unwrap_or(0);
+        Ok(())
     }
 
     /// The most that the cells can become.

@@ -24,6 +24,8 @@ pub struct Levels {
     pub(crate) reads_base64: bool,
     /// Whether a struct of numbers is a vector, as the row of a table is.
     pub(crate) takes_structs: bool,
+    /// The shape of a block, for a value that has none.
+    pub(crate) block: Vec<u64>,
     /// The type, for messages.
     holder: String,
 }
@@ -38,12 +40,22 @@ impl Levels {
             bytes: (ty.cell_type() == CellType::Int8).then_some(ElementType::Int8),
             reads_base64: false,
             takes_structs: false,
+            block: Vec::new(),
             holder: ty.to_string(),
         }
     }
 
+    /// Those of `ty`, unless there is none, or the names are given and are not its own in its order.
+    pub fn of_names(ty: Option<&TensorType>, mapped: &[String], indexed: &[String]) -> Self {
+        let own = ty.map_or_else(|| Self::named(Vec::new(), Vec::new()), Self::of);
+        let (own_mapped, own_indexed) = own.dimensions.split_at(own.mapped);
+        let or_own = |given: &[String], own: &[String]| if given.is_empty() { own } else { given }.to_vec();
+        let named = Self::named(or_own(mapped, own_mapped), or_own(indexed, own_indexed));
+        if named.dimensions == own.dimensions && named.mapped == own.mapped { own } else { named }
+    }
+
     /// With no type. If there are no `indexed` names, each value has as many axes as it shows.
-    pub fn named(mapped: Vec<String>, indexed: Vec<String>) -> Self {
+    fn named(mapped: Vec<String>, indexed: Vec<String>) -> Self {
         Self {
             mapped: mapped.len(),
             indexed: Some(indexed.len()).filter(|&count| count > 0),
@@ -51,8 +63,19 @@ impl Levels {
             bytes: None,
             reads_base64: false,
             takes_structs: false,
+            block: Vec::new(),
             holder: "the tensor".to_owned(),
         }
+    }
+
+    /// Takes the sizes that a block has before it is packed from `ty`. One that is not known is 0.
+    pub fn with_block_of(mut self, ty: Option<&TensorType>, pack_bits: bool) -> Self {
+        let size = |name: &String| ty.and_then(|ty| ty.find(name)?.fixed_size()).unwrap_or(0);
+        self.block = self.dimensions[self.mapped..].iter().map(size).collect();
+        if let (Some(last), true) = (self.block.last_mut(), pack_bits) {
+            *last *= 8;
+        }
+        self
     }
 
     pub(crate) fn with_bytes(self, bytes: Option<ElementType>) -> Self {
@@ -104,8 +127,10 @@ impl Walk<'_> {
         let Levels { mapped, indexed, .. } = *self.levels;
         if let Value::Datum(Datum::Tensor(tensor)) = value
             && let Some(labels) = &tensor.labels
+            && (mapped == 1 || tensor.keys().is_none())
         {
-            labels.iter().try_for_each(|label| self.cells.push_label(label))?;
+            self.cells.reserve(labels.allocated())?;
+            self.cells.labels.extend(labels.iter());
             return self.take_grid(tensor.grid(), mapped.min(1));
         }
         // A batch of one. The codec drops its axis from a dense tensor.

@@ -1,9 +1,12 @@
 //! An Arrow column as rows for the codec, for callers who want only the tensors.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
 use arrow_schema::Field;
 
 use super::gather::Levels;
+use crate::codec::limits::Meter;
 use crate::codec::{ElementType, Labels, Layout};
 use crate::documents::error::{Place, Result, invalid};
 use crate::documents::limits::Room;
@@ -30,30 +33,36 @@ pub struct Run {
 pub struct Runs {
     column: Column,
     levels: Levels,
-    empty_shape: Vec<u64>,
     cells: Cells,
+    /// That of one run.
+    room: Room,
     next: usize,
     run_bytes: usize,
 }
 
 impl Runs {
-    /// A run ends with the row that takes it past `run_bytes`. A row with no blocks has `empty_shape`.
+    /// A run ends with the row that takes it past `run_bytes`. Memory is asked of `meter`, if there is one.
     pub fn new(
         field: &Field,
         array: &ArrayRef,
         mut levels: Levels,
-        empty_shape: Vec<u64>,
         run_bytes: usize,
+        meter: Option<Arc<dyn Meter>>,
     ) -> Self {
         levels.takes_structs = true;
         Self {
             column: column_of(field, array),
             levels,
-            empty_shape,
-            cells: Cells::new(Room::default()),
+            room: Room::new(meter.clone()),
+            cells: Cells::new(Room::new(meter)),
             next: 0,
             run_bytes,
         }
+    }
+
+    /// About how many bytes it has gathered, for bad rows too.
+    pub fn work(&self) -> u64 {
+        self.cells.work()
     }
 
     fn gather(&mut self) -> Result {
@@ -72,7 +81,10 @@ impl Iterator for Runs {
     fn next(&mut self) -> Option<Self::Item> {
         let (mut run, mut size, mut kind) = (None::<Run>, 0, None::<(Layout, bool)>);
         while self.next < self.column.array.len() && size <= self.run_bytes {
-            if let Err(error) = self.gather() {
+            if let Err(error) = self.gather().and_then(|()| self.room.cover(size + self.cells.size())) {
+                if error.is_shortage() {
+                    return Some(Err(error));
+                }
                 // After other rows it is met again, by the next call.
                 self.next += usize::from(run.is_none());
                 return Some(
@@ -80,7 +92,7 @@ impl Iterator for Runs {
                 );
             }
             let Cells { layout, blocks, shape, labels, data, .. } = &self.cells;
-            let shape = if *blocks == Some(0) { &self.empty_shape } else { shape };
+            let shape = if *blocks == Some(0) { &self.levels.block } else { shape };
             let run = run.get_or_insert_with(|| {
                 let (block_counts, labels) = Default::default();
                 let data = Vec::with_capacity(

@@ -37,6 +37,10 @@ impl Scratch {
         self.gathered = None;
     }
 
+    pub fn work(&self) -> u64 {
+        self.cells.work()
+    }
+
     pub fn shrink(&mut self) {
         self.cells.shrink();
     }

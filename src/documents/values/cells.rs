@@ -20,6 +20,8 @@ pub struct Cells {
     pub room: Room,
     /// The parts that have been walked and added nothing.
     idle: usize,
+    /// What the values before this one have taken, in bytes.
+    done: u64,
 }
 
 pub fn null_cell() -> Error {
@@ -29,10 +31,16 @@ pub fn null_cell() -> Error {
 impl Cells {
     pub fn new(room: Room) -> Self {
         let (blocks, shape, is_fixed, labels, data) = Default::default();
-        Self { layout: Layout::F64, blocks, shape, is_fixed, labels, data, room, idle: 0 }
+        Self { layout: Layout::F64, blocks, shape, is_fixed, labels, data, room, idle: 0, done: 0 }
+    }
+
+    /// About how many bytes it has been given in all. A few of input can stand for any number of zeros.
+    pub fn work(&self) -> u64 {
+        self.done + (self.size() + self.idle) as u64
     }
 
     pub fn clear(&mut self) {
+        self.done = self.work();
         self.shape.clear();
         self.labels.clear();
         self.data.clear();
@@ -42,7 +50,7 @@ impl Cells {
     /// Lets go of what a very large tensor has left.
     pub fn shrink(&mut self) {
         if self.data.capacity() + self.labels.allocated() > 8 * PIECE {
-            *self = Self::new(self.room.another());
+            *self = Self { done: self.work(), ..Self::new(self.room.another()) };
         }
     }
 

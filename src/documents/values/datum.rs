@@ -65,6 +65,11 @@ impl Tensor {
         Ok(Self { element_type, shape, data, labels })
     }
 
+    /// With one label for each block, it is a map.
+    pub(crate) fn keys(&self) -> Option<&Labels> {
+        self.labels.as_ref().filter(|labels| self.shape.first() == Some(&(labels.len() as u64)))
+    }
+
     pub(crate) fn grid(&self) -> Grid<'_> {
         Grid { layout: self.element_type.layout(), shape: &self.shape, data: &self.data, is_fixed: false }
     }
@@ -85,8 +90,11 @@ impl Datum {
             Self::Time(time) => Kind::Time(*time),
             Self::List(_) => Kind::List,
             Self::Map(_) => Kind::Map,
+            Self::Tensor(tensor) if tensor.keys().is_some() => Kind::Map,
             Self::Tensor(tensor) if tensor.labels.is_some() => {
-                return Err(invalid("the value has labels, which only a tensor field takes"));
+                return Err(invalid(
+                    "the value has several labels for a block, which only a tensor field takes",
+                ));
             }
             Self::Tensor(tensor) => return tensor.grid().kind(),
             Self::Unreadable(error) => return Err(error.clone()),

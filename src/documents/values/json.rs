@@ -10,8 +10,8 @@ use super::cells::{Cells, null_cell};
 use super::kind::Kind;
 use super::text::needs_escapes;
 use crate::codec::leading_number;
-use crate::documents::error::{Error, Result, invalid, malformed};
-use crate::documents::limits::{MAX_DEPTH, too_deep};
+use crate::documents::error::{Error, Reason, Result, invalid, malformed};
+use crate::documents::limits::{MAX_DEPTH, MAX_MEMBERS, too_deep};
 use crate::escape::quoted;
 
 /// One value, with no space around it.
@@ -29,6 +29,16 @@ impl<'a> Members<'a> {
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(key, _)| &**key)
+    }
+
+    #[inline]
+    fn push(&mut self, member: (Cow<'a, str>, Json<'a>)) -> Result {
+        if self.0.len() == MAX_MEMBERS {
+            return Err(Reason::LimitExceeded
+                .says(format!("an object has more than the limit of {MAX_MEMBERS} keys")));
+        }
+        self.0.push(member);
+        Ok(())
     }
 
     fn checked(self) -> Result<Self> {
@@ -127,11 +137,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn members(self) -> Result<Members<'a>> {
-        let mut members = Vec::with_capacity(8);
+        let mut members = Members(Vec::with_capacity(8));
         for entry in self.entries()? {
-            members.push(entry?);
+            members.push(entry?)?;
         }
-        Members(members).checked()
+        members.checked()
     }
 
     /// The object that starts `text`, and its members. `read` is given each key and the text from its
@@ -140,14 +150,14 @@ impl<'a> Json<'a> {
         text: &'a str,
         mut read: impl FnMut(&str, &'a str) -> Result<Option<usize>>,
     ) -> Result<(Self, Members<'a>)> {
-        let (Entries(mut parts), mut members) = (Self(text).entries()?, Vec::with_capacity(8));
+        let (Entries(mut parts), mut members) = (Self(text).entries()?, Members(Vec::with_capacity(8)));
         while parts.advance_within()? {
             let key = parts.take_key()?;
             let value =
                 read(&key, parts.rest)?.map(|len| parts.skip(len)).map_or_else(|| parts.take(), Ok)?;
-            members.push((key, value));
+            members.push((key, value))?;
         }
-        Ok((Self(&text[..text.len() - parts.rest.len()]), Members(members).checked()?))
+        Ok((Self(&text[..text.len() - parts.rest.len()]), members.checked()?))
     }
 
     /// As [`leading_object`](Self::leading_object), for a list whose items `read` takes. Gives its length.

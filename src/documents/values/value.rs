@@ -10,6 +10,7 @@ use super::grid::Grid;
 use super::json::{self, Json, cell_of};
 use super::kind::Kind;
 use super::logical::Axes;
+use crate::codec::Labels;
 use crate::documents::error::{Result, invalid};
 use crate::documents::field_type::FieldType;
 use crate::documents::limits::MAX_DEPTH;
@@ -145,6 +146,9 @@ impl<'a> Value<'a> {
         match self {
             Self::Json(json) => json.entries().map(Entries::Json),
             Self::Datum(Datum::Map(entries)) => Ok(Entries::Data(entries.iter())),
+            Self::Datum(Datum::Tensor(tensor)) if let Some(keys) = tensor.keys() => {
+                Ok(Entries::Labelled(keys, tensor.grid(), 0..keys.len()))
+            }
             Self::Cell(Cell {
                 column: column @ Column { data: Data::Map { span, keys, values }, .. },
                 row,
@@ -354,6 +358,7 @@ pub enum Entries<'a> {
     Cells(&'a Column, &'a Column, Range<usize>),
     Members { members: slice::Iter<'a, (String, Column)>, row: usize, has_nulls: bool },
     Data(slice::Iter<'a, (Datum, Datum)>),
+    Labelled(&'a Labels, Grid<'a>, Range<usize>),
 }
 
 impl Entries<'_> {
@@ -384,6 +389,10 @@ impl<'a> Iterator for Entries<'a> {
             Self::Data(entries) => {
                 let (key, value) = entries.next()?;
                 key.kind().map(|key| (key, Value::Datum(value)))
+            }
+            Self::Labelled(keys, grid, places) => {
+                let at = places.next()?;
+                Ok((Kind::Text(keys.get(at).into()), Value::Grid(grid.item(at))))
             }
         })
     }

@@ -17,8 +17,10 @@ use tower::{Service, ServiceExt};
 use super::exchange::Exchange;
 use crate::server::call::{Call, Outcome};
 use crate::server::state::Server;
-use crate::server::{health, reflection};
-use crate::service::{Cause, Codec, CodecServiceServer, Part, Refusal, Sender};
+use crate::server::{health, method, reflection};
+use crate::service::{
+    Cause, Codec, CodecServiceServer, DocumentServiceServer, Documents, Part, Refusal, Sender,
+};
 
 /// A reply of this size may take long to send, so the charge for its spare copy is given back first.
 const LONG_REPLY: usize = 16 << 10;
@@ -27,8 +29,9 @@ const LONG_REPLY: usize = 16 << 10;
 pub struct Deliver(Arc<Services>);
 
 struct Services {
-    /// Apart from the others, which spares its calls the router.
+    /// Apart from the others, which spares their calls the router.
     codec: CodecServiceServer<Codec>,
+    documents: DocumentServiceServer<Documents>,
     others: Routes,
 }
 
@@ -37,17 +40,21 @@ impl Deliver {
         let others =
             reflection::add_to(Routes::new(health::service(server.shutdown.unready.clone()))).prepare();
         let spill = (server.config.spill_budget > 0).then(|| Arc::new(server.disk.clone()) as _);
-        Self(Arc::new(Services { codec: Codec::server(server.config.max_message_size, spill), others }))
+        let max_message = server.config.max_message_size;
+        let documents = Documents::server(max_message, server.catalog.clone());
+        Self(Arc::new(Services { codec: Codec::server(max_message, spill), documents, others }))
     }
 
     async fn deliver(self, call: &Arc<Call>, mut request: http::Request<Body>) -> Outcome {
         if call.method.streams_replies {
             request.extensions_mut().insert::<Arc<dyn Sender>>(call.clone());
         }
-        let Ok(response) = if call.method.is_codec() {
-            call.bypass.clone().scope(self.0.codec.clone().oneshot(request)).await
-        } else {
-            Box::pin(self.0.others.clone().oneshot(request)).await
+        let Ok(response) = match call.method.service {
+            method::Service::Codec => call.bypass.clone().scope(self.0.codec.clone().oneshot(request)).await,
+            method::Service::Documents => {
+                call.bypass.clone().scope(self.0.documents.clone().oneshot(request)).await
+            }
+            _ => Box::pin(self.0.others.clone().oneshot(request)).await,
         };
 
         let (mut head, mut body) = response.into_parts();

@@ -40,9 +40,9 @@ impl Middleware for Observe {
 
     fn input(Exchange { call, head, .. }: &Exchange) -> Self::Input {
         let is_unknown = call.method.service == Service::Unknown && head.method == http::Method::POST;
-        let traces = call.server.traces.as_ref().filter(|_| call.method.is_codec() || is_unknown);
+        let traces = call.server.traces.as_ref().filter(|_| call.method.is_own() || is_unknown);
         let name = (!is_unknown).then_some(call.method.full_name.as_str());
-        let span = traces.map(|traces| Box::new(traces.start(name, &head.headers, call.peer)));
+        let span = traces.map(|traces| Box::new(traces.start(name, &head.headers, call.peer.0)));
         (call.clone(), span)
     }
 
@@ -74,7 +74,7 @@ impl Middleware for Observe {
             };
         }
         // Tools end reflection and health watches by cancelling them, which is no failure.
-        if code == Code::Ok || (code == Code::Cancelled && !call.method.is_codec()) {
+        if code == Code::Ok || (code == Code::Cancelled && !call.method.is_own()) {
             log!(debug, "call ended");
         } else {
             log!(info, "call failed");

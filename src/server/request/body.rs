@@ -41,7 +41,7 @@ impl Requests {
                     return std::future::pending().await;
                 }
             };
-            let frame = if requests.shared.call.method.is_codec() {
+            let frame = if requests.shared.call.method.is_own() {
                 requests.shared.call.bypass.hand_over(message)
             } else {
                 [&[0], &(message.len() as u32).to_be_bytes()[..], &message].concat().into()

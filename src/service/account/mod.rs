@@ -240,13 +240,22 @@ impl Account {
         self.cells[cell_type as usize].fetch_add(cells, Relaxed);
     }
 
+    pub(super) fn count_all_cells(&self, cells: [u64; CellType::ALL.len()]) {
+        CellType::ALL
+            .into_iter()
+            .zip(cells)
+            .for_each(|(cell_type, cells)| self.count_cells(cell_type, cells));
+    }
+
     /// The cells of all tensors that the call has finished, in the order of [`CellType::ALL`].
     pub fn cells(&self) -> [u64; CellType::ALL.len()] {
         self.cells.each_ref().map(|cells| cells.load(Relaxed))
     }
 
     pub(super) fn count_rows(&self, ok: u64, failed: u64) {
-        self.rows.iter().zip([ok, failed]).for_each(|(rows, count)| rows.store(count, Relaxed));
+        for (rows, count) in self.rows.iter().zip([ok, failed]) {
+            rows.fetch_add(count, Relaxed);
+        }
     }
 
     /// The rows that have succeeded, and those that have failed.

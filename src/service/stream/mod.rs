@@ -8,8 +8,8 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, unfold};
 use tonic::{Status, Streaming};
 
-pub use self::pump::Sender;
 use self::pump::{Piece, Pump, Request};
+pub use self::pump::{REPLY_FRAME, Sender};
 use super::job::{self, Context};
 use super::plan::{self, invalid};
 use super::proto::*;
@@ -48,7 +48,7 @@ impl Request for InspectRequest {
 
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
 
-fn open<R>(mut request: tonic::Request<R>) -> (Arc<dyn Sender>, R) {
+pub fn open<R>(mut request: tonic::Request<R>) -> (Arc<dyn Sender>, R) {
     (
         request.extensions_mut().remove().expect("the server gives each stream its sender"),
         request.into_inner(),

@@ -22,7 +22,7 @@ const MAX_REPLY: u64 = 1 << 20;
 const LABEL_FRAME: usize = 4;
 
 /// What a reply takes beside its chunk and labels: its prefix, and the chunk's key and length.
-const REPLY_FRAME: usize = 9;
+pub const REPLY_FRAME: usize = 9;
 /// The same for the first reply, with a header of usual size.
 const FIRST_FRAME: usize = 512;
 /// A whole number of any element.

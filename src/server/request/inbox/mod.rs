@@ -95,7 +95,7 @@ impl Inbox {
             }
         }
         if self.method.streams_requests {
-            if self.received > UNADMITTED && self.method.is_codec() {
+            if self.received > UNADMITTED && self.method.is_own() {
                 self.account.admit_stream()?;
             }
             self.account.charge(&[(Part::Backlog, self.queued as u64)])?;

@@ -51,6 +51,16 @@ impl Keys {
         Ok(keys)
     }
 
+    /// Passes over the first keys.
+    pub fn skip(&mut self, count: u64) -> Result {
+        let mut key = String::new();
+        while self.taken < count && self.next_line(&mut key)? {}
+        if self.file.is_none() {
+            self.taken = count;
+        }
+        Ok(())
+    }
+
     /// Fails unless there is a key for each row.
     fn count_rest(&mut self) -> Result {
         let mut key = String::new();

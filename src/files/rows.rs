@@ -73,6 +73,16 @@ impl Matrix {
         (if self.array.fortran_order { 8 * piece } else { piece } / self.row_bytes.max(64)).max(1)
     }
 
+    /// Passes over up to `most` rows.
+    pub fn skip(&mut self, most: u64) -> Result {
+        let count = most.min(self.rows() - self.next_row);
+        if let Some(Storage::Rows(input)) = &mut self.storage {
+            input.skip_to(input.position() + count * self.row_bytes as u64)?;
+        }
+        self.next_row += count;
+        Ok(())
+    }
+
     /// Up to `most` rows. The call after the last checks the file's end.
     pub fn next_rows(&mut self, most: usize) -> Result<Option<MatrixRows>> {
         let count = (self.rows() - self.next_row).min(most as u64) as usize;

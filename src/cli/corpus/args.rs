@@ -54,6 +54,15 @@ impl CorpusArgs {
         self.inputs.iter().any(|input| input.as_os_str() == "-")
     }
 
+    /// Whether `output` or the rejects go into a folder that is read.
+    pub fn writes_among_inputs(&self, output: &Path) -> bool {
+        let folders = || {
+            self.inputs.iter().filter(|input| input.is_dir()).filter_map(|input| input.canonicalize().ok())
+        };
+        let mut written = [output].into_iter().chain(self.rejects.as_deref()).filter_map(place);
+        written.any(|file| folders().any(|folder| file.starts_with(folder)))
+    }
+
     /// `others` are the further files that the run writes.
     pub fn settle<T>(self, keys: &Given<T>, output: PathBuf, others: &[&Path]) -> Result<Corpus> {
         self.settle_as(None, keys, output, &[], others)

@@ -1,6 +1,7 @@
 //! Opens the inputs.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -218,7 +219,8 @@ impl Text {
 
 /// All inputs, which have been looked at. Files are closed until it is their turn.
 pub struct Sources {
-    waiting: Vec<(PathBuf, Option<Source>)>,
+    /// Each with the row groups to read, if it is Parquet.
+    waiting: Vec<(PathBuf, Option<Source>, Range<usize>)>,
     hints: Hints,
     /// Unknown if there is a pipe or a compressed file.
     pub total_bytes: Option<u64>,
@@ -246,16 +248,29 @@ impl Sources {
             let mut source = Source::open(path, &hints)?;
             check(&mut source)?;
             total_bytes = total_bytes.zip(source.file.bytes).map(|(total, len)| total + len);
-            waiting.push((path.clone(), (waiting.is_empty() || !is_file(path)).then_some(source)));
+            waiting.push((
+                path.clone(),
+                (waiting.is_empty() || !is_file(path)).then_some(source),
+                0..usize::MAX,
+            ));
         }
         Ok(Self { waiting, hints, total_bytes })
     }
 
     /// The rows of them all, unless one can be read only once.
     pub fn count(&self) -> Result<Option<u64>> {
-        let count = |(path, _): &(PathBuf, _)| Source::open(path, &self.hints)?.content.count();
-        let are_files = self.waiting.iter().all(|(path, _)| is_file(path));
-        are_files.then(|| self.waiting.iter().map(count).sum()).transpose()
+        let are_files = self.waiting.iter().all(|(path, ..)| is_file(path));
+        are_files.then(|| self.waiting.iter().map(|(path, ..)| self.count_of(path)).sum()).transpose()
+    }
+
+    pub fn count_of(&self, path: &Path) -> Result<u64> {
+        Source::open(path, &self.hints)?.content.count()
+    }
+
+    /// Keeps the inputs for whose places `groups` gives any, and of Parquet only those row groups.
+    pub fn keep(&mut self, groups: impl Fn(usize) -> Option<Range<usize>>) {
+        let all = std::mem::take(&mut self.waiting).into_iter().enumerate();
+        self.waiting = all.filter_map(|(at, (path, open, _))| Some((path, open, groups(at)?))).collect();
     }
 
     /// What `jobs` makes of each source in turn.
@@ -263,8 +278,11 @@ impl Sources {
         self,
         mut jobs: impl FnMut(Source) -> Result<Jobs<J>> + Send + 'static,
     ) -> Jobs<J> {
-        Box::new(self.waiting.into_iter().flat_map(move |(path, open)| {
-            let open = open.map_or_else(|| Source::open(&path, &self.hints), Ok);
+        Box::new(self.waiting.into_iter().flat_map(move |(path, open, groups)| {
+            let mut open = open.map_or_else(|| Source::open(&path, &self.hints), Ok);
+            if let Ok(Source { content: Content::Table(table), .. }) = &mut open {
+                table.keep(groups);
+            }
             open.and_then(&mut jobs).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         }))
     }

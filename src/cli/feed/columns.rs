@@ -98,9 +98,19 @@ impl Column {
         rows.ok_or_else(|| self.mismatch("more"))
     }
 
-    /// To be called after the inputs' last row, with their count.
-    pub fn finish(&mut self, rows: u64) -> Result {
-        self.check(rows).and_then(|()| self.current().map(drop))
+    /// Passes over the first rows.
+    pub fn skip(&mut self, mut rows: u64) -> Result {
+        while let Some((_, _, left)) = self.waiting.pop_front_if(|(_, _, left)| *left <= rows) {
+            rows -= left;
+        }
+        let Some((matrix, left)) = self.current()? else { return Ok(()) };
+        *left -= rows;
+        matrix.skip(rows)
+    }
+
+    /// To be called after the last row, with the inputs' count if that is yet to be checked.
+    pub fn finish(&mut self, rows: Option<u64>) -> Result {
+        rows.map_or(Ok(()), |rows| self.check(rows)).and_then(|()| self.current().map(drop))
     }
 }
 

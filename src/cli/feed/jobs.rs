@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 
 use super::columns::Column;
 use super::plan::Plan;
+use super::shard::Before;
 use crate::cli::corpus::parallel::Jobs;
 use crate::cli::corpus::source::{self, Content, File, Sources};
 use crate::codec::Labels;
@@ -68,7 +69,18 @@ impl Pairing {
     }
 }
 
-pub fn of(sources: Sources, plan: Arc<Plan>, keys: Keys, columns: Vec<Column>) -> Jobs<Job> {
+/// A shard has other rows `before` it.
+pub fn of(
+    sources: Sources,
+    plan: Arc<Plan>,
+    mut keys: Keys,
+    mut columns: Vec<Column>,
+    before: Option<Before>,
+) -> Result<Jobs<Job>> {
+    if let Some(Before { rows, matrix_rows }) = before {
+        keys.skip(if plan.numbers_rows { rows } else { matrix_rows })?;
+        columns.iter_mut().try_for_each(|column| column.skip(rows))?;
+    }
     let pairing = Arc::new(Mutex::new(Pairing { keys, numbers_rows: plan.numbers_rows, columns, taken: 0 }));
     let at_end = pairing.clone();
     let jobs = sources.jobs(move |source| {
@@ -94,9 +106,11 @@ pub fn of(sources: Sources, plan: Arc<Plan>, keys: Keys, columns: Vec<Column>) -
     });
     let end = iter::once_with(move || {
         let Pairing { columns, taken, .. } = &mut *at_end.lock().expect("one thread reads");
-        columns.iter_mut().try_for_each(|column| column.finish(*taken)).err().map(Err)
+        // A shard's inputs are files, which have been counted.
+        let rows = before.is_none().then_some(*taken);
+        columns.iter_mut().try_for_each(|column| column.finish(rows)).err().map(Err)
     });
-    Box::new(jobs.chain(end.flatten()))
+    Ok(Box::new(jobs.chain(end.flatten())))
 }
 
 /// Rows with their share of the file.

@@ -7,9 +7,10 @@ mod jobs;
 mod outlook;
 mod plan;
 mod repeats;
+mod shard;
 mod writer;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::ValueHint;
@@ -20,6 +21,7 @@ use self::ids::Ids;
 use self::jobs::Job;
 use self::outlook::Outlook;
 use self::plan::Plan;
+use self::shard::{Shard, Units};
 use self::writer::{Piece, Writer};
 use super::corpus::parallel::{self, Jobs};
 use super::corpus::source::{Hints, Sources};
@@ -30,12 +32,13 @@ use super::flags;
 use super::knobs::{FeedKeys, Given, options_help};
 use crate::documents::Note;
 use crate::files::csv::Quotes;
-use crate::files::{self, FileFormat, Keys, Output, order};
+use crate::files::{self, FileFormat, Keys, Output, is_file, order};
 
 const EXAMPLES: &str = "\
 Examples:
   tensorwire feed corpus/ --mapping app/items.toml | vespa feed -
   tensorwire feed corpus.csv --schema doc.sd --check
+  tensorwire feed corpus/ --mapping app/items.toml --shard 3/16 --output feed/3.jsonl
   tensorwire feed meta.parquet --column embedding=e.npy --number-rows --schema doc.sd --output feed.jsonl
   tensorwire feed corpus.jsonl --schema doc.sd --id url --field bits=embedding,pack-bits --output feed.jsonl
   tensorwire feed vectors.npy --document-type doc --type 'embedding=tensor<bfloat16>(x[384])' --output feed.jsonl
@@ -74,6 +77,9 @@ pub struct Args {
     /// Pair rows with keys and matrices in the order given, even where shard_10 comes before shard_2
     #[arg(long)]
     keep_order: bool,
+    /// Do one share of the inputs, counted from 0, by files and Parquet's row groups. Give each run the same inputs
+    #[arg(long, value_name = "INDEX/COUNT")]
+    shard: Option<Shard>,
     #[command(flatten)]
     checking: Checking,
     #[command(flatten)]
@@ -95,8 +101,20 @@ struct Checking {
 }
 
 pub fn run(args: Args) -> Result {
-    let Args { corpus, output, from, quotes, columns, number_rows, ids, tensor, keep_order, checking, keys } =
-        args;
+    let Args {
+        corpus,
+        output,
+        from,
+        quotes,
+        columns,
+        number_rows,
+        ids,
+        tensor,
+        keep_order,
+        shard,
+        checking,
+        keys,
+    } = args;
     refuse(
         FileFormat::of_path(&output)
             .is_some_and(|format| !matches!(format, FileFormat::Json | FileFormat::Jsonl | FileFormat::Text)),
@@ -105,11 +123,20 @@ pub fn run(args: Args) -> Result {
     let piped =
         columns.iter().map(|(_, path)| path).chain(&ids).filter(|path| path.as_os_str() == "-").count();
     refuse(piped + usize::from(corpus.reads_stdin()) > 1, "standard input can be read only once")?;
+    refuse(
+        shard.is_some() && corpus.writes_among_inputs(&output),
+        "with --shard, the other shards would take what this one writes for input; write it outside the input's folder",
+    )?;
     let (columns, shapes): (Vec<_>, Vec<_>) =
         Column::open_all(&columns, tensor.as_deref())?.into_iter().unzip();
     let read: Vec<_> =
         columns.iter().flat_map(|column| &column.paths).chain(&ids).map(PathBuf::as_path).collect();
     let corpus = corpus.settle_as(from, &keys, output, &read, &[])?;
+    let is_pipe = |path: &Path| path.as_os_str() == "-" || (path.exists() && !is_file(path));
+    refuse(
+        shard.is_some() && corpus.inputs.iter().map(PathBuf::as_path).chain(read).any(is_pipe),
+        "with --shard each run measures the same inputs, so they must be files and not pipes",
+    )?;
     refuse(
         (keys.has("create") || keys.has("nulls")) && !corpus.mapping.updates(),
         "--create and --nulls apply only with --update",
@@ -121,7 +148,11 @@ pub fn run(args: Args) -> Result {
     // All that can be refused before any output is.
     let start = || -> files::Result<Run> {
         let mut outlook = Outlook::new(&plan, &keys, ids.is_some());
-        let sources = Sources::with_hints(&corpus.inputs, hints, |source| outlook.add(source))?;
+        let mut units = shard.map(|_| Units::new(&corpus.inputs));
+        let mut sources = Sources::with_hints(&corpus.inputs, hints, |source| {
+            units.iter_mut().try_for_each(|units| units.add(source))?;
+            outlook.add(source)
+        })?;
         if !keep_order {
             let names = |paths: &[PathBuf]| -> Vec<_> {
                 paths.iter().map(|path| path.display().to_string()).collect()
@@ -136,11 +167,16 @@ pub fn run(args: Args) -> Result {
         {
             columns.iter().try_for_each(|column| column.check(rows))?;
         }
+        let share = shard
+            .zip(units)
+            .map(|(shard, units)| units.choose(shard, &mut sources, plan.counts_rows()))
+            .transpose()?;
         let tally = Tally::try_new(corpus.rejects.as_deref(), sources.total_bytes)?;
         Ok(Run {
             corpus: &corpus,
             plan: plan.clone(),
-            jobs: jobs::of(sources, plan.clone(), keys, columns),
+            jobs: jobs::of(sources, plan.clone(), keys, columns, share.map(|share| share.before))?,
+            is_last: share.is_none_or(|share| share.is_last),
             tally,
             notes,
         })
@@ -153,6 +189,8 @@ struct Run<'a> {
     corpus: &'a Corpus,
     plan: Arc<Plan>,
     jobs: Jobs<Job>,
+    /// Only the last page of all shows by its continuation token that more are missing.
+    is_last: bool,
     tally: Tally,
     /// What the tables' headings gave.
     notes: Vec<Note>,
@@ -160,7 +198,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn write(self) -> files::Result<Counts> {
-        let Self { corpus, plan, jobs, mut tally, notes } = self;
+        let Self { corpus, plan, jobs, is_last, mut tally, notes } = self;
         notes.into_iter().for_each(|note| tally.note(note));
         let (mut output, mut ids) = (Output::open(&corpus.output)?, Ids::new(&corpus.mapping));
         if output.is_terminal() {
@@ -170,6 +208,7 @@ impl Run<'_> {
             ids.warn(&file, &lines, &tally);
             ids.check(&file.name, &lines)?;
             output.write(lines.text())?;
+            lines.report.continues.take_if(|_| !is_last);
             tally.add(&file.name, bytes, std::mem::take(&mut lines.report))
         };
         parallel::run(
@@ -184,7 +223,7 @@ impl Run<'_> {
     }
 
     fn check(self, flags: &Checking) -> Result {
-        let Self { corpus, plan, jobs, mut tally, notes } = self;
+        let Self { corpus, plan, jobs, is_last, mut tally, notes } = self;
         let (mut check, mut ids) = (Check::new(&corpus.mapping, flags.max_ids), Ids::new(&corpus.mapping));
         notes.into_iter().filter(|note| !check.takes(note)).for_each(|note| tally.note(note));
         let take = |Piece { file, bytes, mut lines, census }| {
@@ -192,6 +231,7 @@ impl Run<'_> {
             check.census.add(census.unwrap_or_default(), &file.name);
             lines.ids().iter().for_each(|id| check.repeats.add(id));
             lines.report.notes.retain(|note| !check.takes(note));
+            lines.report.continues.take_if(|_| !is_last);
             lines.report.bad.retain(|_| corpus.rejects.is_some());
             tally.add(&file.name, bytes, std::mem::take(&mut lines.report))
         };

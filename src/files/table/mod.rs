@@ -6,6 +6,8 @@ mod logical;
 mod pace;
 mod parquet;
 
+use std::ops::Range;
+
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 pub use batch::{Run, Runs};
@@ -48,6 +50,21 @@ impl Table {
     /// Its columns with no rows, whose types can be checked as any other's.
     pub fn no_rows(&self) -> Result<RecordBatch> {
         guard(&self.name, || Ok::<_, String>(RecordBatch::new_empty(self.schema())))
+    }
+
+    /// The rows and the stored bytes of each row group. Only Parquet has them.
+    pub fn groups(&self) -> Option<impl Iterator<Item = (u64, u64)>> {
+        match &self.reader {
+            Reader::Parquet(parquet) => Some(parquet.groups()),
+            Reader::Arrow(_) => None,
+        }
+    }
+
+    /// Leaves out Parquet's other row groups. Rows keep their numbers.
+    pub fn keep(&mut self, groups: Range<usize>) {
+        if let Reader::Parquet(parquet) = &mut self.reader {
+            parquet.kept = groups;
+        }
     }
 
     /// Runs of batches of about `piece` bytes, which may have other columns beside the `wanted`.

@@ -1,6 +1,7 @@
 //! Parquet, a row group at a time.
 
 use std::io::{self, BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -26,6 +27,8 @@ pub struct Parquet {
     file: Arc<Content>,
     metadata: Arc<ParquetMetaData>,
     pub schema: SchemaRef,
+    /// The row groups to read.
+    pub kept: Range<usize>,
 }
 
 impl Parquet {
@@ -34,11 +37,24 @@ impl Parquet {
         let loaded = guard(&name, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
         let fields = logical::fields(loaded.schema().fields(), loaded.parquet_schema());
         let schema = Schema::new_with_metadata(fields, loaded.schema().metadata().clone());
-        Ok(Self { name, file: file.into(), metadata: loaded.metadata().clone(), schema: schema.into() })
+        let metadata = loaded.metadata().clone();
+        Ok(Self {
+            name,
+            file: file.into(),
+            kept: 0..metadata.num_row_groups(),
+            metadata,
+            schema: schema.into(),
+        })
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.metadata.row_groups().iter().map(|group| (group.num_rows().max(0) as u64, stored_bytes(group)))
     }
 
     pub fn runs(self, piece: usize, wanted: impl Fn(&str) -> bool) -> Runs {
-        let Self { name, file, metadata, schema } = self;
+        let mut next_row =
+            self.groups().take(self.kept.start).map(|(rows, _)| rows).fold(0, u64::saturating_add);
+        let Self { name, file, metadata, schema, kept } = self;
         let roots = || schema.fields().iter().enumerate().filter(|(_, column)| wanted(column.name()));
         let stored = metadata.file_metadata().schema_descr();
         let mask = ProjectionMask::roots(stored, roots().map(|(root, _)| root));
@@ -49,8 +65,7 @@ impl Parquet {
                 Ok(levels) => Arc::new(levels),
                 Err(error) => return Box::new([Err(error)].into_iter()),
             };
-        let mut next_row = 0u64;
-        Box::new((0..metadata.num_row_groups()).flat_map(move |index| -> Runs {
+        Box::new((kept.start..kept.end.min(metadata.num_row_groups())).flat_map(move |index| -> Runs {
             let group = metadata.row_group(index);
             let rows = group.num_rows().max(0) as u64;
             let size = decoded_bytes(group, &mask).max(rows.saturating_mul(null_row));
@@ -58,7 +73,7 @@ impl Parquet {
             let pace = Arc::new(Pace { rows: (piece / row_bytes).max(1), ..Pace::default() });
             let batches = Batches {
                 name: name.clone(),
-                stored: group.columns().iter().fold(0.0, |sum, column| sum + column.compressed_size() as f64),
+                stored: stored_bytes(group) as f64,
                 group: Group { file: file.clone(), metadata: metadata.clone(), index, pace },
                 levels: levels.clone(),
                 reader: None,
@@ -76,6 +91,10 @@ impl Parquet {
             }
         }))
     }
+}
+
+fn stored_bytes(group: &RowGroupMetaData) -> u64 {
+    group.columns().iter().map(|column| column.compressed_size()).fold(0, i64::saturating_add).max(0) as u64
 }
 
 /// An estimate, for the columns in `mask`.

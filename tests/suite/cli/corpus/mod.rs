@@ -11,6 +11,7 @@ mod meanings;
 mod operations;
 mod records;
 mod schemas;
+mod shards;
 mod tables;
 
 use serde_json::Value;

@@ -9,12 +9,12 @@ use parquet::file::properties::WriterProperties;
 
 use super::*;
 
-fn table(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
+pub fn table(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(0..columns[0].1.len() as i64));
     RecordBatch::try_from_iter([("id", ids)].into_iter().chain(columns)).unwrap()
 }
 
-fn parquet(table: &RecordBatch, group_rows: usize) -> Vec<u8> {
+pub fn parquet(table: &RecordBatch, group_rows: usize) -> Vec<u8> {
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows)).build();
     let mut writer = ArrowWriter::try_new(Vec::new(), table.schema(), Some(properties)).unwrap();
     writer.write(table).unwrap();
@@ -22,7 +22,7 @@ fn parquet(table: &RecordBatch, group_rows: usize) -> Vec<u8> {
 }
 
 /// As Parquet, as an Arrow file and as an Arrow stream.
-fn files(table: &RecordBatch, group_rows: usize) -> [Vec<u8>; 3] {
+pub fn files(table: &RecordBatch, group_rows: usize) -> [Vec<u8>; 3] {
     let mut file = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &table.schema()).unwrap();
     let mut stream = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &table.schema()).unwrap();
     file.write(table).and_then(|()| stream.write(table)).unwrap();

@@ -3,16 +3,24 @@
 use std::sync::Arc;
 
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{DataType, Field, FieldRef, Fields};
-use parquet::basic::{ConvertedType, LogicalType};
-use parquet::schema::types::{SchemaDescriptor, Type};
+use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
+use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::Type;
+
+/// Only Spark's files have this key.
+const SPARK: &str = "org.apache.spark.sql.parquet.row.metadata";
 
 /// `fields` are those that the library would choose.
-pub fn fields(fields: &Fields, stored: &SchemaDescriptor) -> Fields {
+pub fn fields(fields: &Fields, file: &FileMetaData) -> Fields {
+    let stored = file.schema_descr();
+    let is_sparks = file.key_value_metadata().into_iter().flatten().any(|pair| pair.key == SPARK);
+    let mut are_instants =
+        stored.columns().iter().map(|leaf| is_sparks && leaf.physical_type() == Physical::INT96);
     let roots = fields.iter().zip(stored.root_schema().get_fields());
     roots
         .map(|(field, root)| {
-            let mut field = viewed(field).as_ref().clone();
+            let mut field = read_as(field, &mut are_instants).as_ref().clone();
             if let Some(name) = dropped_meaning(root) {
                 field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), name.to_owned());
             } else if root.is_primitive() && root.get_basic_info().converted_type() == ConvertedType::ENUM {
@@ -24,22 +32,24 @@ pub fn fields(fields: &Fields, stored: &SchemaDescriptor) -> Fields {
 }
 
 /// Text is read as views of its pages, so that a value that is repeated is held once.
-fn viewed(field: &FieldRef) -> FieldRef {
-    fn of(ty: &DataType) -> DataType {
+/// Spark's INT96 is in UTC, and may lie beyond 2262, where nanoseconds end. `are_instants` tells that of each leaf.
+fn read_as(field: &FieldRef, are_instants: &mut dyn Iterator<Item = bool>) -> FieldRef {
+    fn of(ty: &DataType, leaves: &mut dyn Iterator<Item = bool>) -> DataType {
         use DataType::*;
         match ty {
+            Dictionary(_, values) => of(values, leaves),
+            List(item) => List(read_as(item, leaves)),
+            LargeList(item) => LargeList(read_as(item, leaves)),
+            FixedSizeList(item, size) => FixedSizeList(read_as(item, leaves), *size),
+            Map(entries, is_sorted) => Map(read_as(entries, leaves), *is_sorted),
+            Struct(members) => Struct(members.iter().map(|member| read_as(member, leaves)).collect()),
+            _ if leaves.next() == Some(true) => Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             Utf8 | LargeUtf8 => Utf8View,
             Binary | LargeBinary => BinaryView,
-            Dictionary(_, values) => of(values),
-            List(item) => List(viewed(item)),
-            LargeList(item) => LargeList(viewed(item)),
-            FixedSizeList(item, size) => FixedSizeList(viewed(item), *size),
-            Map(entries, is_sorted) => Map(viewed(entries), *is_sorted),
-            Struct(members) => Struct(members.iter().map(viewed).collect()),
             other => other.clone(),
         }
     }
-    Arc::new(Field::clone(field).with_data_type(of(field.data_type())))
+    Arc::new(Field::clone(field).with_data_type(of(field.data_type(), are_instants)))
 }
 
 /// The name of a logical type in it that the library would give as its bare storage.

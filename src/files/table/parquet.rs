@@ -35,7 +35,7 @@ impl Parquet {
     pub fn open(mut input: Input) -> Result<Self> {
         let (name, file) = (Arc::<str>::from(input.name()), input.content()?);
         let loaded = guard(&name, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
-        let fields = logical::fields(loaded.schema().fields(), loaded.parquet_schema());
+        let fields = logical::fields(loaded.schema().fields(), loaded.metadata().file_metadata());
         let schema = Schema::new_with_metadata(fields, loaded.schema().metadata().clone());
         let metadata = loaded.metadata().clone();
         Ok(Self {

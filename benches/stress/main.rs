@@ -18,6 +18,7 @@ mod support {
     pub mod calls;
     pub mod process;
     pub mod raw;
+    pub mod tables;
 }
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

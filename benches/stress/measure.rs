@@ -7,11 +7,13 @@ use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
 use crate::support::calls::zeros;
 use crate::support::process::{Client, Server, serve, serve_with};
+use crate::support::tables::APP;
 
 /// Resident memory under any load, in MiB.
 pub const BOUND: u64 = 384;
 
 pub fn start(flags: &[&str]) -> Server {
+    let flags = &[flags, &["--mappings", APP]].concat();
     let other = std::env::var_os("TENSORWIRE_BIN").map(|binary| serve_with(Command::new(binary), flags));
     Server::spawn(&mut other.unwrap_or_else(|| serve(flags)))
 }

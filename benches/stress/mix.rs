@@ -8,9 +8,10 @@ use crate::script::{Crowd, KIB, MIB, Reading, Script, Until};
 
 /// Each round has a new server and a new mix.
 const ROUND_SECONDS: u64 = 40;
-const KINDS: usize = 14;
+const KINDS: usize = 20;
 const SCRIPTS: usize = 40;
-const EXPECTED: &[&str] = &["OK", "OVERLOADED", "STALLED", "REPLY_TOO_LARGE"];
+const EXPECTED: &[&str] =
+    &["OK", "OVERLOADED", "STALLED", "REPLY_TOO_LARGE", "MEMORY_LIMIT", "LIMIT_EXCEEDED"];
 
 /// Each doubling from `least` to `most` is as likely as the next.
 fn spread(random: &mut Rng, least: usize, most: usize) -> usize {
@@ -43,6 +44,12 @@ fn draw(random: &mut Rng, kind: usize, least: usize) -> Script {
         10 => Script::named_rows(size / 4, names, name_len, format),
         11 => Script::named_blocks(size / 4, names, name_len, with_labels),
         12 => Script::escaped(names, (size / names).min(64 * KIB)),
+        13 => Script::documents(size),
+        14 => Script::in_pieces(2 * size),
+        15 => Script::table(size),
+        16 => Script::query(size),
+        17 => Script::visit(size),
+        18 => random.choice(Script::costly()).unwrap().1.clone(),
         _ => return Script::trickle(random.choice(["Encode", "EncodeRows", "Inspect"]).unwrap(), size),
     };
     if random.u8(..4) == 0 {

@@ -16,6 +16,7 @@ use tonic_types::StatusExt;
 use crate::support::calls::*;
 use crate::support::process::Server;
 use crate::support::raw::{Raw, compressed, receive, send, with_encoding};
+use crate::support::tables;
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
@@ -65,6 +66,16 @@ fn named(names: usize, name_len: usize, size: &str, format: Format) -> EncodeReq
 fn with_data(mut request: EncodeRequest, bytes: usize) -> EncodeRequest {
     request.tensor.as_mut().unwrap().data = FLOATS.slice(..bytes / 4 * 4);
     request
+}
+
+fn vectors(name: &str, lengths: &[u32], bytes: usize) -> Column {
+    Column { data: FLOATS.slice(..bytes), ..tables::column(name, lengths, &[]) }
+}
+
+fn documents(bytes: usize, text: usize) -> EncodeDocumentsRequest {
+    let (record, rows) =
+        (format!("{{\"sku\":1,\"part\":2,\"text\":\"{}\"}}\n", "a".repeat(text)), bytes / (text + 64) + 1);
+    tables::records(record.repeat(rows), vec![vectors("vector", &vec![8; rows], 32 * rows)])
 }
 
 impl Script {
@@ -149,6 +160,59 @@ impl Script {
         let (header, rows) = (Some(text(Format::Hex, "tensor<bfloat16>(x[384])", "")), bytes / ROW);
         let (data, lengths) = ("3F80".repeat(rows * 384).into(), vec![ROW as u32; rows]);
         Self::unary("DecodeRows", DecodeRowsRequest { header, data, lengths })
+    }
+
+    /// Records with text, and their vectors beside them.
+    pub fn documents(bytes: usize) -> Self {
+        Self::unary("EncodeDocuments", documents(bytes, 500))
+    }
+
+    /// One record.
+    pub fn in_pieces(bytes: usize) -> Self {
+        let pieces =
+            tables::pieces(call_in_pieces_request::Call::EncodeDocuments, &documents(0, bytes), 256 * KIB);
+        Self::of("CallInPieces", pieces.iter().map(|piece| (framed(&piece.encode_to_vec()), 1)).collect())
+    }
+
+    pub fn table(bytes: usize) -> Self {
+        let texts = arrow_array::StringArray::from(vec!["a".repeat(500); bytes / 512 + 1]);
+        Self::unary("EncodeDocuments", tables::table(tables::keyed("text", Arc::new(texts))))
+    }
+
+    pub fn query(bytes: usize) -> Self {
+        let blocks = Column { shape: vec![2], ..vectors("q_tokens", &[bytes as u32 / 32], bytes / 32 * 8) };
+        Self::unary(
+            "EncodeQuery",
+            EncodeQueryRequest { mapping: "items".into(), columns: vec![blocks], ..Default::default() },
+        )
+    }
+
+    pub fn visit(bytes: usize) -> Self {
+        let fields = format!(
+            r#"{{"text":"{}","embedding":"{}","terms":{{"a":1}}}}"#,
+            "a".repeat(200),
+            "3F80".repeat(8)
+        );
+        let line = format!("{{\"id\":\"id:shop:doc::a\",\"fields\":{fields}}}\n");
+        let request =
+            DecodeDocumentsRequest { arrow: true, ..tables::body(line.repeat(bytes / line.len() + 1)) };
+        Self::unary("DecodeDocuments", request)
+    }
+
+    /// Short requests for documents that stand for much work or memory.
+    pub fn costly() -> &'static [(&'static str, Self)] {
+        static ALL: LazyLock<Vec<(&str, Script)>> = LazyLock::new(|| {
+            let encode = |request| Script::unary("EncodeDocuments", request);
+            let bombs = tables::bombs().into_iter().map(|(name, bomb)| (name, encode(tables::table(bomb))));
+            let records = tables::costly_records()
+                .into_iter()
+                .map(|(name, text)| (name, encode(tables::records(text, Vec::new()))));
+            let bodies = tables::costly_bodies()
+                .into_iter()
+                .map(|(name, text)| (name, Script::unary("DecodeDocuments", tables::body(text))));
+            bombs.chain(records).chain(bodies).collect()
+        });
+        &ALL
     }
 
     /// `count` messages of `size` bytes of floats.

@@ -134,6 +134,7 @@ pub async fn run(words: &[&str]) {
     let mut table = Table { words, failed: Vec::new() };
     unary_calls(&mut table).await;
     large_replies(&mut table).await;
+    documents(&mut table).await;
     streams(&mut table).await;
     slow_clients(&mut table).await;
     assert!(table.failed.is_empty(), "these failed: {:#?}", table.failed);
@@ -208,6 +209,34 @@ async fn large_replies(table: &mut Table<'_>) {
         || Crowd { workers: 100, connections: 10, scripts: scripts(), until: Until::Seconds(15), seed: 0 };
     table
         .crowd("100 workers with those five calls, 16 threads", &["--threads", "16"], BOUND, refused, all)
+        .await;
+}
+
+async fn documents(table: &mut Table<'_>) {
+    let threads = &["--threads", "16"];
+    let calls: [(_, _, fn(usize) -> Script); 5] = [
+        ("documents from records", 7, Script::documents),
+        ("documents from Arrow", 7, Script::table),
+        ("one document in pieces", 30, Script::in_pieces),
+        ("a query", 7, Script::query),
+        ("documents to decode", 7, Script::visit),
+    ];
+    for (name, most, script) in calls {
+        let name = format!("100 workers, 0.1 to {most} MiB of {name}, 16 threads");
+        table.crowd(&name, threads, BOUND, RETRIED, || sized(100, 100 * KIB, most * MIB, script)).await;
+    }
+    let scripts = || Script::costly().iter().map(|(_, script)| script.clone()).collect();
+    let all =
+        || Crowd { workers: 100, connections: 10, scripts: scripts(), until: Until::Seconds(15), seed: 0 };
+    let ends = &["REPLY_TOO_LARGE", "MEMORY_LIMIT", "LIMIT_EXCEEDED", "OVERLOADED", "OK"];
+    table
+        .crowd(
+            "100 workers with short documents that stand for gigabytes, 16 threads",
+            threads,
+            BOUND,
+            ends,
+            all,
+        )
         .await;
 }
 

@@ -32,6 +32,8 @@ impl Job for Mapped<DecodeDocumentsRequest> {
         let (size, rows) = (hits.size() as u64, hits.table().num_rows() as u64);
         let held = size * if arrow { 3 } else { 2 } + weight::STRING * rows;
         context.charge_result(held).await?;
+        // A part of a body may well end in a token, so that is for the client to warn of.
+        report.notes.remove(&Note::Continues);
         let reply = DecodeDocumentsResponse {
             digest,
             degraded: report.notes.contains(&Note::Degraded),

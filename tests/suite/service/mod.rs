@@ -1,8 +1,10 @@
 //! The API, through a real server.
 
 mod batches;
+mod documents;
 mod options;
 mod rows;
 mod streams;
+mod tables;
 mod unary;
 mod vectors;

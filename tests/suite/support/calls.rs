@@ -149,7 +149,11 @@ pub fn refused<T>(outcome: Result<T, Status>, code: Code, reason: &str) -> Strin
 
 /// The head of a call, for a client that speaks HTTP/2 itself.
 pub fn raw_request(method: &str) -> http::Request<()> {
-    let uri = format!("http://localhost/tensorwire.v1.CodecService/{method}");
+    let is_codecs = !["Documents", "Query", "Pieces"].iter().any(|end| method.ends_with(end));
+    let uri = format!(
+        "http://localhost/tensorwire.v1.{}Service/{method}",
+        if is_codecs { "Codec" } else { "Document" }
+    );
     http::Request::post(uri)
         .header("content-type", "application/grpc")
         .header("te", "trailers")

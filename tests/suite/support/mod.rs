@@ -8,6 +8,8 @@ mod plain;
 pub mod process;
 #[cfg(feature = "app")]
 pub mod raw;
+#[cfg(feature = "app")]
+pub mod tables;
 pub mod vectors;
 
 pub use plain::*;

@@ -10,9 +10,11 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tensorwire::proto::codec_service_client::CodecServiceClient;
+use tensorwire::proto::document_service_client::DocumentServiceClient;
 use tonic::transport::{Channel, Endpoint};
 
 pub type Client = CodecServiceClient<Channel>;
+pub type Documents = DocumentServiceClient<Channel>;
 
 const PATIENCE: Duration = Duration::from_secs(90);
 /// A server is killed at this age, which ends every wait on one of its sockets.
@@ -118,6 +120,10 @@ impl Server {
     /// A client on a connection of its own, with the default limit of 4 MiB on replies.
     pub async fn client(&self) -> Client {
         Client::new(self.endpoint().connect().await.unwrap())
+    }
+
+    pub async fn documents(&self) -> Documents {
+        Documents::new(self.endpoint().connect().await.unwrap())
     }
 
     /// `tensorwire health` for this server.

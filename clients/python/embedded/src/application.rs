@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 use tensorwire::application::OnDisk;
-use tensorwire::documents::{
-    Chunk, Extractor, Mapping, Mappings, Note, Querier, Report, Survey, Texts, in_mapping,
-};
+use tensorwire::documents::{Extractor, Mapping, Mappings, Note, Querier, Report, Survey, Texts, in_mapping};
 
 use crate::feeding::{Fed, Feeding, SHORT_WORK, Spare};
 use crate::hits::Table;
@@ -19,6 +17,11 @@ use crate::refusal::refused;
 
 /// After a call of more bytes than this, its buffers are not kept.
 const KEPT: usize = 4 << 20;
+
+/// The name, the type and the column of each field or input.
+type Targets<'a> = Vec<(&'a str, String, &'a str)>;
+/// A mapping's name, digest, document type and namespace, whether it updates, its fields and its inputs.
+type Listed<'a> = (&'a str, &'a str, &'a str, &'a str, bool, Targets<'a>, Targets<'a>);
 
 #[pyclass(frozen)]
 pub struct Application {
@@ -89,6 +92,28 @@ impl Application {
         self.get(name).map(|mapping| (mapping.document_type(), mapping.namespace(), mapping.updates()))
     }
 
+    fn digest(&self, name: &str) -> PyResult<&str> {
+        self.get(name).map(|mapping| mapping.digest())
+    }
+
+    fn mappings(&self) -> Vec<Listed<'_>> {
+        let all = self.mappings.iter().map(|(name, own)| {
+            let inputs = own.inputs().map(|(name, ty, column)| (name, ty.unwrap_or_default(), column));
+            let (document_type, namespace) =
+                (own.document_type().unwrap_or(""), own.namespace().unwrap_or(""));
+            (
+                name,
+                own.digest(),
+                document_type,
+                namespace,
+                own.updates(),
+                own.fields().collect(),
+                inputs.collect(),
+            )
+        });
+        all.collect()
+    }
+
     fn encode_documents<'py>(
         &self,
         rows: &Bound<'py, PyAny>,
@@ -133,27 +158,25 @@ impl Application {
     }
 
     /// The table, whether Vespa says that it is incomplete, and the warnings.
+    #[pyo3(signature = (body, name, labelled = false))]
     fn decode_documents(
         &self,
         py: Python<'_>,
         body: &[u8],
         name: &str,
+        labelled: bool,
     ) -> PyResult<(Table, bool, Vec<String>)> {
         let (mapping, idle) = (self.get(name)?, &self.idle[name]);
         let (mut extractor, mut report) = (take(&idle.extractor), Report::default());
         let mut decode = || {
-            let survey = Survey::new(mapping.clone(), Vec::new(), Some(memory::meter()));
-            Extractor::whole(survey, &Chunk::whole(body)?, &mut extractor, &mut report)
+            let survey =
+                Survey::new(mapping.clone(), Vec::new(), Some(memory::meter())).with_labelled(labelled);
+            Extractor::whole(survey, body, &mut extractor, &mut report)
         };
-        let rows = if body.len() > SHORT_WORK { py.detach(decode) } else { decode() }.map_err(refused)?;
-        let score = extractor.as_ref().and_then(Extractor::score_column).map(str::to_owned);
+        let hits = if body.len() > SHORT_WORK { py.detach(decode) } else { decode() }.map_err(refused)?;
         keep(&idle.extractor, extractor, body.len());
         let is_incomplete = report.notes.contains(&Note::Degraded) || report.notes.contains(&Note::Continues);
-        Ok((
-            Table { rows, score },
-            is_incomplete,
-            report.notes.iter().map(|note| note.worded(in_mapping)).collect(),
-        ))
+        Ok((Table(hits), is_incomplete, report.notes.iter().map(|note| note.worded(in_mapping)).collect()))
     }
 }
 

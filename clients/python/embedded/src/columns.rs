@@ -18,7 +18,6 @@ const RUN_BYTES: usize = 1 << 20;
 pub struct ColumnRuns {
     chunks: Chunks,
     levels: Levels,
-    empty_shape: Vec<u64>,
     runs: Option<Runs>,
 }
 
@@ -33,14 +32,11 @@ impl ColumnRuns {
         indexed: Vec<String>,
         empty_shape: Vec<u64>,
     ) -> PyResult<Self> {
-        let is_named = |ty: &TensorType| {
-            ty.mapped().chain(ty.indexed()).map(|own| own.name()).eq(mapped.iter().chain(&indexed))
-        };
-        let levels = match ty.parse().ok().filter(is_named) {
-            Some(ty) => Levels::of(&ty),
-            None => Levels::named(mapped, indexed),
-        };
-        Ok(Self { chunks: Chunks::of(column)?, levels, empty_shape, runs: None })
+        let ty: Option<TensorType> = ty.parse().ok();
+        let packs =
+            empty_shape.last().copied() > ty.as_ref().and_then(|ty| ty.indexed().last()?.fixed_size());
+        let levels = Levels::of_names(ty.as_ref(), &mapped, &indexed).with_block_of(ty.as_ref(), packs);
+        Ok(Self { chunks: Chunks::of(column)?, levels, runs: None })
     }
 
     fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
@@ -55,13 +51,7 @@ impl ColumnRuns {
                 None => {}
             }
             let Some(chunk) = self.chunks.next(py)? else { return Ok(None) };
-            self.runs = Some(Runs::new(
-                &self.chunks.field,
-                &chunk,
-                self.levels.clone(),
-                self.empty_shape.clone(),
-                RUN_BYTES,
-            ));
+            self.runs = Some(Runs::new(&self.chunks.field, &chunk, self.levels.clone(), RUN_BYTES, None));
         }
     }
 }

@@ -2,140 +2,73 @@
 
 use std::ops::Range;
 
+use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Float64Type, Int8Type, Int32Type, Int64Type};
-use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Field};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyDict, PyList};
-use tensorwire::documents::Extractor;
+use tensorwire::documents::{Hits, Stacked};
 
 use crate::arrow;
 use crate::buffers::Elements;
 use crate::results::Object;
 
 #[pyclass(frozen)]
-pub struct Table {
-    pub rows: RecordBatch,
-    /// The name of the column with the hits' scores, if there is one.
-    pub score: Option<String>,
-}
+pub struct Table(pub Hits);
 
 /// A column's name, its tensor type, its elements with their type and shape, and its rows that are
 /// null. A mapped type also has each row's number of blocks, and their labels.
-type Stacked<'a> =
-    (&'a str, &'a str, Elements, &'static str, Vec<usize>, Vec<usize>, Option<(Vec<usize>, Vec<String>)>);
+type Tensors<'a> =
+    (&'a str, String, Elements, &'static str, Vec<u64>, Vec<u32>, Option<(Vec<u32>, Vec<String>)>);
 
 #[pymethods]
 impl Table {
     fn __len__(&self) -> usize {
-        self.rows.num_rows()
+        self.0.table().num_rows()
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        arrow::stream(py, &self.rows)
+        arrow::stream(py, self.0.table())
     }
 
-    fn ids<'py>(&self, py: Python<'py>) -> Object<'py> {
-        list(py, self.rows.schema_ref().field(0), self.rows.column(0), 0..self.rows.num_rows())
+    fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        PyList::new(py, self.0.ids())
     }
 
     /// The columns that are not [`stacked`](Self::stacked), by their names.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let all = PyDict::new(py);
-        for (field, array) in
-            self.columns().filter(|(field, _)| tensor_type(field).is_none() && !self.is_score(field))
-        {
+        for (field, array) in self.0.fields() {
             all.set_item(field.name(), list(py, field, array, 0..array.len())?)?;
         }
         Ok(all)
     }
 
     /// The hits' scores, or else the tensors and the features that are numbers.
-    fn stacked(&self, scores: bool) -> Vec<Stacked<'_>> {
-        let type_of =
-            |field| if scores { self.is_score(field).then_some("tensor()") } else { tensor_type(field) };
-        self.columns()
-            .filter_map(|(field, array)| Some(stack(field.name(), type_of(field)?, array)))
-            .collect()
-    }
-}
-
-impl Table {
-    fn columns(&self) -> impl Iterator<Item = (&Field, &dyn Array)> {
-        self.rows
-            .schema_ref()
-            .fields()
-            .iter()
-            .zip(self.rows.columns())
-            .skip(1)
-            .map(|(field, array)| (&**field, &**array))
-    }
-
-    fn is_score(&self, field: &Field) -> bool {
-        self.score.as_deref() == Some(field.name())
-    }
-}
-
-fn tensor_type(field: &Field) -> Option<&str> {
-    let is_feature = || field.name().contains("features.") && *field.data_type() == DataType::Float64;
-    field
-        .metadata()
-        .get(Extractor::TYPE_KEY)
-        .map(String::as_str)
-        .or_else(|| is_feature().then_some("tensor()"))
-}
-
-fn stack<'a>(name: &'a str, ty: &'a str, array: &dyn Array) -> Stacked<'a> {
-    let missing = (0..array.len()).filter(|&row| array.null_count() > 0 && array.is_null(row)).collect();
-    let mapped = matches!(array.data_type(), DataType::List(_) | DataType::Map(..)).then(|| {
-        let mut labels = Vec::new();
-        let counts =
-            (0..array.len()).map(|row| add_labels(array, row, &mut Vec::new(), &mut labels)).collect();
-        (counts, labels)
-    });
-    let (mut cells, mut shape) = (array, vec![array.len()]);
-    loop {
-        cells = match cells.data_type() {
-            DataType::FixedSizeList(_, size) => {
-                shape.push(*size as usize);
-                cells.as_fixed_size_list().values()
-            }
-            DataType::List(_) | DataType::Map(..) => {
-                let inner =
-                    cells.as_map_opt().map_or_else(|| cells.as_list::<i32>().values(), |map| map.values());
-                shape[0] = inner.len();
-                inner
-            }
-            _ => break,
-        };
-    }
-    let (elements, bytes) = match cells.data_type() {
-        DataType::Int8 => ("int8", cells.as_primitive::<Int8Type>().values().inner()),
-        DataType::Float32 => ("float32", cells.as_primitive::<Float32Type>().values().inner()),
-        _ => ("float64", cells.as_primitive::<Float64Type>().values().inner()),
-    };
-    (name, ty, Elements(bytes.to_vec()), elements, shape, missing, mapped)
-}
-
-/// Adds the labels of the blocks in one list or map, and counts those.
-fn add_labels(array: &dyn Array, at: usize, address: &mut Vec<String>, labels: &mut Vec<String>) -> usize {
-    let (offsets, keys, inner) = match (array.as_list_opt::<i32>(), array.as_map_opt()) {
-        (Some(list), _) => (list.value_offsets(), None, list.values()),
-        (_, Some(map)) => (map.value_offsets(), Some(map.keys().as_string::<i32>()), map.values()),
-        _ => {
-            labels.extend_from_slice(address);
-            return 1;
+    fn stacked(&self, scores: bool) -> Vec<Tensors<'_>> {
+        let rows = self.__len__() as u64;
+        if scores {
+            let data = Elements(bytemuck::cast_slice(&self.0.scores()).to_vec());
+            return vec![("", String::new(), data, "float64", vec![rows], Vec::new(), None)];
         }
-    };
-    let mut count = 0;
-    for (number, item) in (offsets[at] as usize..offsets[at + 1] as usize).enumerate() {
-        address.push(keys.map_or_else(|| number.to_string(), |keys| keys.value(item).to_owned()));
-        count += add_labels(inner, item, address, labels);
-        address.pop();
+        let all = self.0.tensors().map(
+            |Stacked { name, ty, element_type, data, missing, block_counts, labels }| {
+                let first = if ty.is_dense() {
+                    rows
+                } else {
+                    block_counts.iter().map(|&count| u64::from(count)).sum()
+                };
+                let shape =
+                    [first].into_iter().chain(ty.indexed().filter_map(|own| own.fixed_size())).collect();
+                let blocks =
+                    (!ty.is_dense()).then(|| (block_counts, labels.iter().map(str::to_owned).collect()));
+                (name, ty.as_written(), Elements(data), element_type.name(), shape, missing, blocks)
+            },
+        );
+        all.collect()
     }
-    count
 }
 
 fn list<'py>(py: Python<'py>, field: &Field, array: &dyn Array, rows: Range<usize>) -> Object<'py> {

@@ -85,7 +85,7 @@ impl Opener {
     fn whole_column(&self, value: &Bound<'_, PyAny>, ty: Option<&TensorType>) -> PyResult<Datum> {
         match ty {
             Some(ty) => {
-                self.of_opened(&self.tensor.bind(value.py()).call1((value, as_written(ty)))?.extract()?, 0)
+                self.of_opened(&self.tensor.bind(value.py()).call1((value, ty.as_written()))?.extract()?, 0)
             }
             None => Ok(self.datum(value, Others::Open, 0)?.unwrap_or(Datum::Null)),
         }
@@ -189,15 +189,6 @@ impl Opener {
             Datum::Unreadable(Reason::InvalidValue.says(format!("this {kind} cannot be read")))
         }))
     }
-}
-
-/// With its dimensions in the order of the schema, which is that of the axes.
-fn as_written(ty: &TensorType) -> String {
-    let dimensions = ty.dimensions().iter().map(|own| match own.fixed_size() {
-        Some(size) => format!("{}[{size}]", own.name()),
-        None => format!("{}{{}}", own.name()),
-    });
-    format!("tensor<{}>({})", ty.cell_type().name(), dimensions.collect::<Vec<_>>().join(","))
 }
 
 fn whole(digits: String) -> Datum {

@@ -85,12 +85,13 @@ class Embedded(Blocking):
         """The inputs for a query's body, from values under the names of columns or of inputs."""
         return (self._mappings or _no_mappings()).encode_query(values, mapping)
 
-    def decode_documents(self, body: Any, mapping: str) -> Hits:
+    def decode_documents(self, body: Any, mapping: str, *, labelled: bool = False) -> Hits:
         """Reads a query's result, a page of `/document/v1` or the lines of a visit.
 
-        `body` is bytes or text. Parsed JSON does too, but is first written out again.
+        `body` is bytes or text. Parsed JSON does too, but is first written out again. With
+        `labelled`, the Arrow table has maps for all mapped tensors, and so one type for any body.
         """
-        return (self._mappings or _no_mappings()).decode_documents(body, mapping)
+        return (self._mappings or _no_mappings()).decode_documents(body, mapping, labelled)
 
     def _engine(self, options: Options) -> Engine:
         return Local(time.monotonic() + options.get("timeout", self._timeout))

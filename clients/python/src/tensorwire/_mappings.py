@@ -68,12 +68,12 @@ class Mappings:
         except self._refusal as refusal:
             raise _error(*refusal.args) from None
 
-    def decode_documents(self, body: Any, name: str) -> Hits:
+    def decode_documents(self, body: Any, name: str, labelled: bool) -> Hits:
         if type(body) is not bytes:
             with reading():
                 body = _bytes_of(body)
         try:
-            table, incomplete, notes = self._application.decode_documents(body, name)
+            table, incomplete, notes = self._application.decode_documents(body, name, labelled)
         except self._refusal as refusal:
             raise _error(*refusal.args) from None
         if notes:

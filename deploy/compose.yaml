@@ -13,6 +13,7 @@ services:
       - 127.0.0.1:50051:50051
       - 127.0.0.1:9464:9464
     environment:
+      TENSORWIRE_MAPPINGS: /mappings
       TENSORWIRE_THREADS: 2
       TENSORWIRE_MEMORY_BUDGET: 256MiB
       TENSORWIRE_SPILL_BUDGET: 8GiB
@@ -23,8 +24,10 @@ services:
     # The drain timeout, and time to send the last spans.
     stop_grace_period: 30s
     read_only: true
-    # For large transposes. Not a tmpfs, which would count as memory.
     volumes:
+      # Put your own application's folder here.
+      - ../examples/app:/mappings:ro
+      # For large transposes. Not a tmpfs, which would count as memory.
       - spill:/tmp
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

@@ -73,5 +73,17 @@ start_server() {
 
 # call PORT METHOD takes requests as JSON on standard input.
 call() {
-  grpcurl -plaintext -max-time 60 -d @ "127.0.0.1:$1" "tensorwire.v1.CodecService/$2"
+  local service=Codec
+  [[ $2 != *Documents && $2 != *Mappings ]] || service=Document
+  grpcurl -plaintext -max-time 60 -d @ "127.0.0.1:$1" "tensorwire.v1.${service}Service/$2"
 }
+
+# start_prometheus PORT reads $work/prometheus.yml, and returns after its first scrape.
+start_prometheus() {
+  prometheus_url=http://127.0.0.1:$1
+  prometheus --config.file "$work/prometheus.yml" --storage.tsdb.path "$work/data" \
+    --web.listen-address "127.0.0.1:$1" &>"$work/prometheus.log" &
+  wait_for "a scrape" query up
+}
+
+query() { promtool query instant --format json "$prometheus_url" "$1" | jq -er '.[].value[1]'; }

@@ -52,6 +52,7 @@ def local_server(pin: list[str], folder: Path) -> Iterator[Server]:
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
         binary = str(ROOT / "target/release/tensorwire")
     flags = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"]
+    flags += ["--mappings", str(ROOT / "examples/app")]
     log = folder / "server.log"
     with log.open("w") as out, subprocess.Popen([*pin, binary, "serve", *flags], stderr=out) as run:
         try:

@@ -16,6 +16,7 @@ from typing import Any
 EMBEDDING = 768
 BATCH_ITEMS, BATCH_ITEM_CELLS = 1000, 384
 ROWS, ROW_CELLS = 256, 384
+DOCUMENTS, HITS = 256, 100
 STREAM_CELLS = 4 << 20
 CHUNK = 256 << 10
 # In the order of their codes in the binary format.
@@ -31,11 +32,12 @@ class Scenario:
     cells: int
     concurrency: int
     messages: list[Message]
+    service: str = "CodecService"
 
     def write(self, folder: Path) -> Path:
         config = {
             "name": self.name,
-            "call": f"tensorwire.v1.CodecService/{self.method}",
+            "call": f"tensorwire.v1.{self.service}/{self.method}",
             "concurrency": self.concurrency,
             "duration": "10s",
             # Otherwise ghz cuts off the last calls, and counts them as failed.
@@ -97,7 +99,34 @@ def chunks(data: bytes) -> list[Message]:
     return [{"chunk": text(data[at : at + CHUNK])} for at in range(0, len(data), CHUNK)]
 
 
+def with_mappings() -> Iterator[Scenario]:
+    """For the mapping `passages` of examples/app, where a vector fills two fields or two inputs."""
+
+    def scenario(name: str, cells: int, concurrency: int, **request: Any) -> Scenario:
+        method, messages = name.title().replace("-", ""), [{"mapping": "passages"} | request]
+        return Scenario(name, method, cells, concurrency, messages, "DocumentService")
+
+    def vectors(count: int) -> list[Message]:
+        element_type, data = array("float", count * EMBEDDING)
+        column = {"name": "vector", "element_type": element_type, "data": text(data)}
+        return [column | {"lengths": [EMBEDDING] * count}]
+
+    fields, cells = {"title": "A title", "text": "word " * 100, "year": 2024}, EMBEDDING * 9 // 8
+    lines = text("\n".join(json.dumps({"id": key} | fields) for key in range(DOCUMENTS)).encode())
+    columns = vectors(DOCUMENTS)
+    yield scenario("encode-documents", DOCUMENTS * cells, 4, records=lines, columns=columns)
+    yield scenario("encode-query", cells, 50, columns=vectors(1))
+    values = struct.unpack(f"<{EMBEDDING}f", numbers("<f", EMBEDDING))
+    summary = fields | {"embedding": {"values": values}}
+    hits = [
+        {"id": f"id:docs:passage::{key}", "relevance": 1, "fields": summary} for key in range(HITS)
+    ]
+    body = text(json.dumps({"root": {"children": hits}}).encode())
+    yield scenario("decode-documents", HITS * EMBEDDING, 4, body=body)
+
+
 def scenarios() -> Iterator[Scenario]:
+    yield from with_mappings()
     for method, request in (("Encode", encode_request), ("Decode", decode_request)):
         for cell_type in CELL_TYPES:
             name = f"{method.lower()}-{cell_type}"

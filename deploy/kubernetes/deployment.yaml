@@ -33,6 +33,9 @@ spec:
             matchLabels:
               app.kubernetes.io/name: tensorwire
       volumes:
+        - name: mappings
+          configMap:
+            name: tensorwire-mappings
         # For large transposes. On the node's disk, since one in memory would count towards the limit.
         - name: spill
           emptyDir: {}
@@ -45,6 +48,8 @@ spec:
             - name: admin
               containerPort: 9464
           env:
+            - name: TENSORWIRE_MAPPINGS
+              value: /mappings
             # With no CPU limit, the default is a thread for each of the node's CPUs.
             - name: TENSORWIRE_THREADS
               value: "2"
@@ -72,6 +77,9 @@ spec:
               # The budget, 128 MiB for the process, and 0.5 MiB for each connection's socket buffers.
               memory: 640Mi
           volumeMounts:
+            # With no subPath, which would hide changes.
+            - name: mappings
+              mountPath: /mappings
             - name: spill
               mountPath: /tmp
           startupProbe:

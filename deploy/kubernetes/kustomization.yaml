@@ -5,6 +5,8 @@ resources:
   - services.yaml
   - autoscaler.yaml
   - disruption-budget.yaml
+  # Put your own application's folder here.
+  - ../../examples/app
 labels:
   - pairs:
       app.kubernetes.io/name: tensorwire

@@ -60,7 +60,8 @@ fn columns(hits: &Hits, arrow: bool, context: &Context) -> Result<DecodeDocument
 
 fn tensor_field(stacked: Stacked, context: &Context) -> TensorField {
     let Stacked { name, ty, element_type, data, missing, block_counts, labels } = stacked;
-    context.account.count_cells(ty.cell_type(), (data.len() / element_type.size()) as u64);
+    let gaps = if ty.is_dense() { missing.len() as u64 * ty.block_len().unwrap_or(0) } else { 0 };
+    context.account.count_cells(ty.cell_type(), (data.len() / element_type.size()) as u64 - gaps);
     let rows = DecodeRowsResponse {
         header: Some(plan::header(&ty, element_type, ty.indexed().filter_map(|own| own.fixed_size()))),
         data: data.into(),

@@ -94,7 +94,7 @@ pub fn bombs() -> Vec<(&'static str, Bytes)> {
             "lists that overlap",
             keyed("scores", overlapping(Arc::new(Float32Array::from(vec![1.0; 1 << 18])), MANY)),
         ),
-        ("lists that overlap at each level", keyed("tokens", deep)),
+        ("lists that overlap at each level", keyed("html", deep)),
         ("nulls", keyed("scores", listed(Arc::new(NullArray::new(i32::MAX as usize))))),
     ]
 }

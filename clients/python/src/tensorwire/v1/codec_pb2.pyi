@@ -244,7 +244,7 @@ class RowError(_message.Message):
     def __init__(self, row: _Optional[int] = ..., error: _Optional[_Union[ItemError, _Mapping]] = ...) -> None: ...
 
 class EncodeRowsRequest(_message.Message):
-    __slots__ = ("header", "row_count", "data", "block_counts", "label_text", "label_lengths", "label_numbers")
+    __slots__ = ("header", "row_count", "data", "block_counts", "label_text", "label_lengths", "label_numbers", "arrow")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
@@ -252,6 +252,7 @@ class EncodeRowsRequest(_message.Message):
     LABEL_TEXT_FIELD_NUMBER: _ClassVar[int]
     LABEL_LENGTHS_FIELD_NUMBER: _ClassVar[int]
     LABEL_NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    ARROW_FIELD_NUMBER: _ClassVar[int]
     header: EncodeRequest
     row_count: int
     data: bytes
@@ -259,19 +260,33 @@ class EncodeRowsRequest(_message.Message):
     label_text: bytes
     label_lengths: _containers.RepeatedScalarFieldContainer[int]
     label_numbers: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, header: _Optional[_Union[EncodeRequest, _Mapping]] = ..., row_count: _Optional[int] = ..., data: _Optional[bytes] = ..., block_counts: _Optional[_Iterable[int]] = ..., label_text: _Optional[bytes] = ..., label_lengths: _Optional[_Iterable[int]] = ..., label_numbers: _Optional[_Iterable[int]] = ...) -> None: ...
+    arrow: bytes
+    def __init__(self, header: _Optional[_Union[EncodeRequest, _Mapping]] = ..., row_count: _Optional[int] = ..., data: _Optional[bytes] = ..., block_counts: _Optional[_Iterable[int]] = ..., label_text: _Optional[bytes] = ..., label_lengths: _Optional[_Iterable[int]] = ..., label_numbers: _Optional[_Iterable[int]] = ..., arrow: _Optional[bytes] = ...) -> None: ...
 
 class EncodeRowsResponse(_message.Message):
-    __slots__ = ("data", "lengths", "errors", "type")
+    __slots__ = ("data", "lengths", "errors", "type", "runs")
+    class Run(_message.Message):
+        __slots__ = ("first_row", "row_count", "shape", "type")
+        FIRST_ROW_FIELD_NUMBER: _ClassVar[int]
+        ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+        SHAPE_FIELD_NUMBER: _ClassVar[int]
+        TYPE_FIELD_NUMBER: _ClassVar[int]
+        first_row: int
+        row_count: int
+        shape: _containers.RepeatedScalarFieldContainer[int]
+        type: str
+        def __init__(self, first_row: _Optional[int] = ..., row_count: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., type: _Optional[str] = ...) -> None: ...
     DATA_FIELD_NUMBER: _ClassVar[int]
     LENGTHS_FIELD_NUMBER: _ClassVar[int]
     ERRORS_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
+    RUNS_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     lengths: _containers.RepeatedScalarFieldContainer[int]
     errors: _containers.RepeatedCompositeFieldContainer[RowError]
     type: str
-    def __init__(self, data: _Optional[bytes] = ..., lengths: _Optional[_Iterable[int]] = ..., errors: _Optional[_Iterable[_Union[RowError, _Mapping]]] = ..., type: _Optional[str] = ...) -> None: ...
+    runs: _containers.RepeatedCompositeFieldContainer[EncodeRowsResponse.Run]
+    def __init__(self, data: _Optional[bytes] = ..., lengths: _Optional[_Iterable[int]] = ..., errors: _Optional[_Iterable[_Union[RowError, _Mapping]]] = ..., type: _Optional[str] = ..., runs: _Optional[_Iterable[_Union[EncodeRowsResponse.Run, _Mapping]]] = ...) -> None: ...
 
 class DecodeRowsRequest(_message.Message):
     __slots__ = ("header", "data", "lengths")

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 
+import application
 import pytest
 from scripted import Scripted
 from support import Server, make_certificates
@@ -19,15 +20,34 @@ class OnLoop:
         method = getattr(self._client, name)
         return lambda *args, **kwargs: self._runner.run(method(*args, **kwargs))
 
+    def iter_documents(self, *args, **kwargs):
+        parts = self._client.iter_documents(*args, **kwargs)
+
+        async def following():
+            return await anext(parts, None)
+
+        while (part := self._runner.run(following())) is not None:
+            yield part
+
     def close(self):
         with self._runner:
             self._runner.run(self._client.close())
 
 
 @pytest.fixture(scope="session")
-def server():
-    with Server() as running:
+def app(tmp_path_factory):
+    return application.write(tmp_path_factory.mktemp("documents") / "app")
+
+
+@pytest.fixture(scope="session")
+def server(app):
+    with Server("--mappings", app) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def embedded(app):
+    return tensorwire.Embedded(mappings=app)
 
 
 @pytest.fixture
@@ -50,9 +70,9 @@ def remote(connect, server):
 
 
 @pytest.fixture(params=["blocking", "asyncio", "embedded"])
-def client(request, server):
+def client(request, server, app):
     if request.param == "embedded":
-        made = tensorwire.Embedded()
+        made = tensorwire.Embedded(mappings=app)
     else:
         made = (tensorwire.Client if request.param == "blocking" else OnLoop)(server.address)
     with contextlib.closing(made):

@@ -1,6 +1,7 @@
 """The scenario that clients/test compares between languages. Usage: scenario.py ADDRESS OUTDIR"""
 
 import hashlib
+import json
 import sys
 from pathlib import Path
 
@@ -8,6 +9,20 @@ import numpy as np
 import pytest
 
 from tensorwire import Client, TensorwireError
+
+
+def held(record):
+    """With its vectors as float32."""
+    vectors = {"vector", "tokens", "grid", "q_tokens"}
+    is_array = {name for name in vectors if isinstance(record.get(name), list)}
+    return record | {name: np.float32(record[name]) for name in is_array}
+
+
+def described(row):
+    array = getattr(row, "array", row)
+    labels = getattr(row, "labels", [])
+    return {"shape": array.shape, "labels": labels, "cells": array.ravel().tolist()}
+
 
 address, out = sys.argv[1], Path(sys.argv[2])
 with Client(address) as client:
@@ -37,3 +52,30 @@ with Client(address) as client:
     with pytest.raises(TensorwireError) as refused:
         client.encode(np.float32([0.7]), "int8")
     (out / "refused.txt").write_text(refused.value.reason)
+
+    given = Path(__file__).parents[2] / "scenario"
+    rows = list(map(held, map(json.loads, (given / "rows.jsonl").read_bytes().splitlines())))
+    updates = client.encode_documents(rows, "items", update=True, rejects=True)
+    (out / "updates.jsonl").write_bytes(updates.lines)
+    puts = client.encode_documents(rows, "items", rejects=True)
+    (out / "documents.jsonl").write_bytes(puts.lines)
+    requests = zip(puts.ids, puts.methods, puts.paths, map(bytes.decode, puts.bodies), strict=True)
+    lines = (dict(zip(["id", "method", "path", "body"], own, strict=True)) for own in requests)
+    (out / "requests.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    rejects = [[bad.row, bad.id, bad.field, bad.reason] for bad in puts.rejects]
+    (out / "rejects.json").write_text(json.dumps(rejects))
+
+    inputs = client.encode_query(held(json.loads((given / "query.json").read_bytes())), "items")
+    (out / "query.json").write_text(json.dumps(inputs))
+
+    hits = client.decode_documents((given / "result.json").read_bytes(), "items")
+    fields = [
+        {name: values[n] for name, values in hits.fields.items() if values[n] is not None}
+        for n in range(len(hits))
+    ]
+    tensors = {
+        name: [None if hits.missing[name][n] else described(row) for n, row in enumerate(rows)]
+        for name, rows in hits.tensors.items()
+    }
+    found = {"ids": hits.ids, "relevance": hits.relevance.tolist(), "fields": fields}
+    (out / "hits.json").write_text(json.dumps(found | {"tensors": tensors}))

@@ -1,4 +1,4 @@
-"""Embedded's calls for documents and queries, beside the command."""
+"""The calls for documents and queries, in the process and through a server, beside the command."""
 
 import dataclasses
 import datetime
@@ -48,18 +48,8 @@ FIELDS = {
 ID = "id:shop:doc:g=t:a#1"
 
 
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    return application.write(tmp_path_factory.mktemp("documents") / "app")
-
-
-@pytest.fixture(scope="module")
-def codec(app):
-    return Embedded(mappings=app)
-
-
-def field(codec, name, value):
-    (document,) = codec.encode_documents([{"id": 1, name: value}], "doc")
+def field(client, name, value):
+    (document,) = client.encode_documents([{"id": 1, name: value}], "doc")
     return document["fields"][name]
 
 
@@ -79,8 +69,8 @@ def field(codec, name, value):
         lambda rows: [dataclasses.make_dataclass("Row", ROW)(**row) for row in rows],
     ],
 )
-def test_every_kind_of_table_gives_the_same_document(codec, as_given):
-    documents = codec.encode_documents(as_given([ROW]), "items")
+def test_every_kind_of_table_gives_the_same_document(client, as_given):
+    documents = client.encode_documents(as_given([ROW]), "items")
     assert json.loads(documents.lines) == {"put": ID, "fields": FIELDS}
     assert (len(documents), documents.ids) == (1, [ID])
     assert list(map(json.loads, documents.bodies)) == [{"fields": FIELDS}]
@@ -88,10 +78,10 @@ def test_every_kind_of_table_gives_the_same_document(codec, as_given):
     assert documents.pyvespa_options == {"schema": "doc", "namespace": "shop"}
 
 
-def test_an_update_assigns_only_what_it_has(codec):
+def test_an_update_assigns_only_what_it_has(client):
     row = {name: ROW[name] for name in ("sku", "part", "tenant", "name")}
     for rows in [row], pa.Table.from_pylist([row]):
-        documents = codec.encode_documents(rows, "items", update=True)
+        documents = client.encode_documents(rows, "items", update=True)
         assert json.loads(documents.lines) == {
             "update": ID,
             "fields": {"title": {"assign": "Red fox"}},
@@ -99,7 +89,7 @@ def test_an_update_assigns_only_what_it_has(codec):
         assert next(iter(documents))["fields"] == {"title": "Red fox"}
         assert documents.pyvespa_options["operation_type"] == "update"
     with fails("COLUMN_MISMATCH", 'no column "created_at"'):
-        codec.encode_documents(pa.Table.from_pylist([row]), "items")
+        client.encode_documents(pa.Table.from_pylist([row]), "items")
 
 
 @pytest.mark.parametrize(
@@ -140,33 +130,33 @@ def test_an_update_assigns_only_what_it_has(codec):
     ],
     ids=lambda value: type(value).__name__,
 )
-def test_a_record_takes_what_python_holds(codec, app, name, value, plain):
+def test_a_record_takes_what_python_holds(client, app, name, value, plain):
     record = json.dumps({"id": 1, name: plain}).encode()
     fed = command("feed", "-", "--schema", app / "doc.sd", input=record).stdout
-    assert field(codec, name, value) == json.loads(fed)["fields"][name]
+    assert field(client, name, value) == json.loads(fed)["fields"][name]
 
 
-def test_a_frame_that_arrow_cannot_hold_goes_as_records(codec):
+def test_a_frame_that_arrow_cannot_hold_goes_as_records(client):
     frame = pd.DataFrame({"id": [1, 2], "tokens": [np.int8([[1, 2]]), None], "year": [None, 7]})
-    fields = [document["fields"] for document in codec.encode_documents(frame, "doc")]
+    fields = [document["fields"] for document in client.encode_documents(frame, "doc")]
     assert [list(each) for each in fields] == [["tokens"], ["year"]]
 
 
-def test_an_iterator_may_refill_its_array(codec):
+def test_an_iterator_may_refill_its_array(client):
     def rows(scratch):
         for number in range(3):
             scratch[:] = number
             yield {"id": number, "bits": scratch}
 
-    documents = codec.encode_documents(rows(np.zeros(1, np.int8)), "doc")
+    documents = client.encode_documents(rows(np.zeros(1, np.int8)), "doc")
     assert [each["fields"]["bits"]["values"] for each in documents] == ["00", "01", "02"]
 
 
-def test_a_bad_row_raises_unless_rejects_are_asked_for(codec):
+def test_a_bad_row_raises_unless_rejects_are_asked_for(client):
     rows = [ROW, ROW | {"part": 2, "vector": np.zeros(7)}, ROW | {"part": 3, "name": object()}]
     with fails("COUNT_MISMATCH", 'row 1, id "a#2", field "embedding": found 7 values'):
-        codec.encode_documents(rows, "items")
-    documents = codec.encode_documents([*rows, 5, ROW | {"html": object()}], "items", rejects=True)
+        client.encode_documents(rows, "items")
+    documents = client.encode_documents([*rows, 5, ROW | {"html": object()}], "items", rejects=True)
     found = [(bad.row, bad.id, bad.field, bad.reason) for bad in documents.rejects]
     assert found == [
         (1, "a#2", "embedding", "COUNT_MISMATCH"),
@@ -183,32 +173,31 @@ def test_a_bad_row_raises_unless_rejects_are_asked_for(codec):
     assert table["error"] == [None, *(bad.message for bad in documents.rejects), None]
 
 
-def test_advice_names_the_mappings_keys(codec):
+def test_advice_names_the_mappings_keys(client):
     with fails("COLUMN_MISMATCH", r'title = "Title" to the mapping.*skip = \["Title"\]'):
-        codec.encode_documents([{"id": 1, "Title": "a", "year": 1}], "doc")
+        client.encode_documents([{"id": 1, "Title": "a", "year": 1}], "doc")
     with fails("EMPTY_DOCUMENT", "allow-empty = true"):
-        codec.encode_documents([{"id": 1, "title": None}], "doc")
+        client.encode_documents([{"id": 1, "title": None}], "doc")
     with fails("UNKNOWN_MAPPING", '"doc", "items"'):
-        codec.encode_documents([], "item")
+        client.encode_documents([], "item")
     with fails("UNKNOWN_MAPPING", "mappings="):
         Embedded().encode_query({}, "items")
     for rows in ROW, pa.array([1]):
         with fails("UNSUPPORTED_INPUT", "table"):
-            codec.encode_documents(rows, "items")
+            client.encode_documents(rows, "items")
 
 
-def test_a_column_that_goes_nowhere_is_logged_once(app, caplog):
-    codec = Embedded(mappings=app)
-    for _ in range(2):
-        codec.encode_documents([ROW | {"extra": 1}], "items")
-    assert ['column "extra" is left out' in line for line in caplog.messages] == [True]
+def test_a_column_that_goes_nowhere_is_logged_once(client, caplog):
+    (warning,), _ = (client.encode_documents([ROW | {"extra": 1}], "items").warnings for _ in "12")
+    assert 'column "extra" is left out' in warning
+    assert caplog.messages == [f"mapping 'items': {warning}"]
 
 
-def test_what_pyvespa_would_send_elsewhere_is_refused(codec):
+def test_what_pyvespa_would_send_elsewhere_is_refused(client):
     groups = [f"id:doc:doc:{group}:1" for group in ("n=1", "g=a/b", "g=a#b", "g=%41", "g=..")]
     for id in "id:other:doc::1", "a/../b", "./a", *groups:
         with fails("UNSUPPORTED_INPUT", "pyvespa cannot send"):
-            list(codec.encode_documents([{"id": id, "year": 1}], "doc"))
+            list(client.encode_documents([{"id": id, "year": 1}], "doc"))
 
 
 def random_table(seed):
@@ -278,7 +267,7 @@ def random_table(seed):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_command_gives_the_same_lines_and_bad_rows_however_a_table_is_cut(
-    codec, app, tmp_path, seed
+    embedded, blocking_client, app, tmp_path, seed
 ):
     table, draw = random_table(seed), random.Random(seed)
     update = seed % 4 == 0
@@ -291,42 +280,48 @@ def test_the_command_gives_the_same_lines_and_bad_rows_however_a_table_is_cut(
 
     cuts = [0, *sorted(draw.choices(range(len(table)), k=draw.randint(0, 30))), len(table)]
     parts = [table[start:stop] for start, stop in pairwise(cuts)]
-    for calls in [table], [pa.concat_tables(parts)], parts, [part.to_pylist() for part in parts]:
-        lines, bad, first = b"", [], 0
-        for rows in calls:
-            documents = codec.encode_documents(rows, "items", update=update, rejects=True)
-            lines += documents.lines
-            bad += [
-                (first + error.row, error.id, error.field, error.problem)
-                for error in documents.rejects
-            ]
-            first += len(rows)
-        assert lines == fed
-        assert [own[:3] for own in bad] == [theirs[:3] for theirs in rejects]
-        assert all(theirs[3].startswith(own[3]) for own, theirs in zip(bad, rejects, strict=True))
+    records = [part.to_pylist() for part in parts]
+    for calls in [table], [pa.concat_tables(parts)], parts, records:
+        errors = []
+        for door in embedded, blocking_client:
+            lines, bad, first = b"", [], 0
+            for rows in calls:
+                documents = door.encode_documents(rows, "items", update=update, rejects=True)
+                lines += documents.lines
+                bad += [(first + error.row, error) for error in documents.rejects]
+                first += len(rows)
+            assert lines == fed
+            assert [(row, own.id, own.field) for row, own in bad] == [own[:3] for own in rejects]
+            assert all(
+                theirs[3].startswith(own.problem)
+                for (_, own), theirs in zip(bad, rejects, strict=True)
+                if door is embedded
+            )
+            errors.append([(own.code, own.reason, own.message, own.remedies) for _, own in bad])
+        assert errors[0] == errors[1]
 
 
-def test_a_query_vector_is_treated_as_its_field(codec):
+def test_a_query_vector_is_treated_as_its_field(client):
     expected = {f"input.query(q_{name})": FIELDS[name]["values"] for name in ("short", "bits")}
     for vector in np.float32(VECTOR), VECTOR, np.array([VECTOR]), pa.array(VECTOR):
-        assert codec.encode_query({"vector": vector}, "items") == expected
+        assert client.encode_query({"vector": vector}, "items") == expected
     values = {
         "vector": VECTOR,
         "query(q_bits)": [-1] * 8,
         "q_terms": {"é": 0.5},
         "alpha": np.float32(2),
     }
-    assert codec.encode_query(values, "items") == expected | {
+    assert client.encode_query(values, "items") == expected | {
         "input.query(q_bits)": "00",
         "input.query(q_terms)": {"type": "tensor<float>(term{})", "cells": {"é": 0.5}},
         "input.query(alpha)": 2,
     }
     with fails("COLUMN_MISMATCH", 'did you mean "vector"'):
-        codec.encode_query({"vectr": VECTOR}, "items")
+        client.encode_query({"vectr": VECTOR}, "items")
     with fails("COUNT_MISMATCH", '"q_bits": found 7 values'):
-        codec.encode_query({"vector": VECTOR[:7]}, "items")
+        client.encode_query({"vector": VECTOR[:7]}, "items")
     with fails("INVALID_VALUE", "null"):
-        codec.encode_query({"vector": None}, "items")
+        client.encode_query({"vector": None}, "items")
 
 
 def result(**root):
@@ -340,9 +335,9 @@ def result(**root):
     return json.dumps({"root": {"children": hits, **root}}).encode()
 
 
-def test_hits_come_by_column_with_those_that_lack_one_marked(codec):
+def test_hits_come_by_column_with_those_that_lack_one_marked(client):
     for body in result(), result().decode(), json.loads(result())["root"]["children"]:
-        hits = codec.decode_documents(body, "items")
+        hits = client.decode_documents(body, "items")
         assert (len(hits), hits.ids, hits.incomplete) == (2, [ID, "index:c/0/b"], False)
         assert hits.relevance.tolist() == [0.5, 0.25]
         present = {name: values for name, values in hits.fields.items() if any(values)}
@@ -368,12 +363,12 @@ def test_hits_come_by_column_with_those_that_lack_one_marked(codec):
             [[1, 2], [3, 4]],
             None,
         )
-        assert field(codec, "tokens", tokens)["blocks"] == {"b": "0102", "a": "0304"}
+        assert field(client, "tokens", tokens)["blocks"] == {"b": "0102", "a": "0304"}
         assert tensors["matchfeatures.scores"][0].labels == ["0"]
 
 
-def test_hits_are_the_table_that_extract_writes(codec, app, tmp_path):
-    visit = codec.encode_documents(random_table(1), "items", rejects=True).lines
+def test_hits_are_the_table_that_extract_writes(client, app, tmp_path):
+    visit = client.encode_documents(random_table(1), "items", rejects=True).lines
     for body in result(), visit, b'{"root":{}}':
         command(
             "extract",
@@ -384,20 +379,23 @@ def test_hits_are_the_table_that_extract_writes(codec, app, tmp_path):
             tmp_path / "a.parquet",
             input=body,
         )
-        hits, written = codec.decode_documents(body, "items"), pq.read_table(tmp_path / "a.parquet")
+        hits, written = (
+            client.decode_documents(body, "items"),
+            pq.read_table(tmp_path / "a.parquet"),
+        )
         assert pa.table(hits).to_pylist() == written.to_pylist()
         assert pa.table(hits).column_names == written.column_names == pl.DataFrame(hits).columns
 
 
-def test_what_vespa_says_of_a_result_is_passed_on(codec):
-    assert codec.decode_documents(
+def test_what_vespa_says_of_a_result_is_passed_on(client):
+    assert client.decode_documents(
         result(coverage={"degraded": {"timeout": True}}), "items"
     ).incomplete
-    assert codec.decode_documents(b'{"documents":[],"continuation":"A"}', "items").incomplete
+    assert client.decode_documents(b'{"documents":[],"continuation":"A"}', "items").incomplete
     with fails("VESPA_FAILURE", "Timed out"):
-        codec.decode_documents(result(errors=[{"message": "Timed out"}]), "items")
+        client.decode_documents(result(errors=[{"message": "Timed out"}]), "items")
     with fails("MALFORMED"):
-        codec.decode_documents(result()[:-9], "items")
+        client.decode_documents(result()[:-9], "items")
 
 
 def test_a_pickle_has_its_mappings_inside(tmp_path):
@@ -425,7 +423,7 @@ def test_every_door_refuses_the_same_options(client, app):
     assert b"cannot be used with" in command("feed", "-", *flags).stderr
 
 
-def test_a_long_call_lets_other_threads_run(codec):
+def test_a_long_call_lets_other_threads_run(embedded):
     """With so long an interval, only a call that lets go of the GIL gives another thread a turn."""
     table = pa.table({"id": np.arange(200_000), "year": np.arange(200_000)})
     calling, seen, interval = threading.Event(), [], sys.getswitchinterval()
@@ -434,14 +432,14 @@ def test_a_long_call_lets_other_threads_run(codec):
     sys.setswitchinterval(1000)
     try:
         calling.set()
-        codec.encode_documents(table, "doc")
+        embedded.encode_documents(table, "doc")
         calling.clear()
     finally:
         sys.setswitchinterval(interval)
     other.join()
     assert seen == [True]
     with fails("DEADLINE_EXCEEDED"):
-        codec.encode_documents(table, "doc", timeout=0)
+        embedded.encode_documents(table, "doc", timeout=0)
 
 
 def test_pyarrow_is_needed_only_if_the_caller_has_it(app):
@@ -449,11 +447,11 @@ def test_pyarrow_is_needed_only_if_the_caller_has_it(app):
 import sys
 sys.modules["pyarrow"] = None
 import pandas, polars, tensorwire
-codec = tensorwire.Embedded(mappings={str(app)!r})
+client = tensorwire.Embedded(mappings={str(app)!r})
 rows = [{{"id": 1, "short": [1.0, 2.0]}}]
 for given in rows, pandas.DataFrame(rows), polars.DataFrame(rows):
-    documents = codec.encode_documents(given, "doc")
-    print(polars.DataFrame(documents)["id"][0], codec.decode_documents(documents.lines, "doc").tensors["short"])
+    documents = client.encode_documents(given, "doc")
+    print(polars.DataFrame(documents)["id"][0], client.decode_documents(documents.lines, "doc").tensors["short"])
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert printed == "id:doc:doc::1 [[1. 2.]]\n" * 3
@@ -478,11 +476,11 @@ SQUARE = pa.fixed_shape_tensor(pa.int8(), [3, 2], dim_names=["x", "y"])
     ],
     ids=lambda value: str(getattr(value, "type", "")),
 )
-def test_rows_and_documents_read_a_column_alike(codec, name, column):
-    documents = codec.encode_documents(pa.table({"id": range(len(column)), name: column}), "doc")
+def test_rows_and_documents_read_a_column_alike(client, name, column):
+    documents = client.encode_documents(pa.table({"id": range(len(column)), name: column}), "doc")
     fields = [document["fields"][name] for document in documents]
     type = application.SCHEMA.split(f"field {name} type ")[1].split()[0]
-    assert codec.encode_rows(column, type, format="object") == fields
+    assert client.encode_rows(column, type, format="object") == fields
 
 
 def test_indices_and_values_are_a_sparse_vector_for_every_client(client):

@@ -7,7 +7,7 @@ from ._embedded import Embedded
 from ._errors import TensorwireError
 from ._hits import Hits
 from ._options import CellType, Format, Normalize, Retry, Rounding
-from ._results import Inspection, Tensor, TensorHeader
+from ._results import Inspection, MappingInfo, Target, Tensor, TensorHeader
 
 __all__ = [
     "AsyncClient",
@@ -18,9 +18,11 @@ __all__ = [
     "Format",
     "Hits",
     "Inspection",
+    "MappingInfo",
     "Normalize",
     "Retry",
     "Rounding",
+    "Target",
     "Tensor",
     "TensorHeader",
     "TensorwireError",

@@ -8,8 +8,8 @@ from typing import Any, Literal, Protocol, Self, TypeVar, Unpack, overload
 
 from numpy.typing import DTypeLike
 
-from . import _async_steps, _calls
-from ._async_calls import made_at_once
+from . import _async_steps, _calls, _document_calls
+from ._async_calls import awaited, in_parts, made_at_once
 from ._engine import Engine
 from ._errors import TensorwireError
 from ._options import (
@@ -78,7 +78,15 @@ class AsyncClient:
         return self._connection.engine(options)
 
     async def _run(self, plan: Plan[T]) -> T:
-        return await _async_steps.run(self._connection, plan)
+        with _async_steps.Run(self._connection) as run:
+            result: T = await run.steps(plan)
+            return result
+
+    encode_documents = awaited(_document_calls.encode_documents)
+    iter_documents = in_parts(_document_calls.iter_documents)
+    encode_query = awaited(_document_calls.encode_query)
+    decode_documents = awaited(_document_calls.decode_documents)
+    list_mappings = awaited(_document_calls.list_mappings)
 
     @overload
     async def encode(

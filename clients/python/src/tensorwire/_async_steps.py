@@ -5,27 +5,38 @@ import contextlib
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from inspect import isawaitable
-from typing import Any, TypeVar
+from typing import Any, Self
 
 from ._errors import TensorwireError, deadline_exceeded
-from ._steps import Finish, Pause, Plan, Start, Stream, Unary
+from ._steps import Finish, Give, Pause, Plan, Start, Stream, Unary
 from ._transport import Connection
 
-T = TypeVar("T")
 
+class Run:
+    """One call, whose RPCs end with its `with` block."""
 
-async def run(connection: Connection, plan: Plan[T]) -> T:
-    outcome = None
-    started: list[Any] = []
-    # It outlives each attempt, since to cancel a read could lose bytes that the next one needs.
-    bridge = _Bridge(asyncio.get_running_loop())
-    try:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._started: list[Any] = []
+        # It outlives each attempt, since to cancel a read could lose bytes that the next one needs.
+        self._bridge = _Bridge(asyncio.get_running_loop())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._bridge.close()
+        for rpc in self._started:
+            rpc.cancel()
+
+    async def steps(self, plan: Plan[Any]) -> Any:
+        """Returns the plan's result, or its next `Give`."""
+        connection, started, outcome = self._connection, self._started, None
         while True:
             try:
                 step = plan.send(outcome)
             except StopIteration as end:
-                result: T = end.value
-                return result
+                return end.value
             match step:
                 case Unary():
                     started.append(connection.start(step))
@@ -37,14 +48,12 @@ async def run(connection: Connection, plan: Plan[T]) -> T:
                     outcome = await _finished(connection, step.started)
                     started.remove(step.started)
                 case Stream():
-                    outcome = await _stream(connection, step, bridge)
+                    outcome = await _stream(connection, step, self._bridge)
                 case Pause():
                     outcome = None
                     await asyncio.sleep(step.seconds)
-    finally:
-        bridge.close()
-        for rpc in started:
-            rpc.cancel()
+                case Give():
+                    return step
 
 
 async def _finished(connection: Connection, rpc: Any) -> Any:

@@ -1,15 +1,16 @@
 """Any number of tensors, in messages that fit, each with the outcome that its own call would have."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ._engine import Engine, RowResults
 from ._errors import TensorwireError, is_about_input, is_too_large
+from ._inputs.columns import ColumnRows
 from ._results import DecodedRows
-from ._steps import Plan
-from ._work import MESSAGE_BYTES, MESSAGE_ROWS, Array, ArrayRows, Blob, BlobRows, Item, Rows, cut
+from ._steps import Plan, Window
+from ._work import MESSAGE_BYTES, MESSAGE_ROWS, Array, ArrayRows, Blob, BlobRows, Item, cut
 
+Rows = ArrayRows | BlobRows | ColumnRows
 Piece = Rows | Item | TensorwireError
 Group = list[Item | TensorwireError]
 """Items for one batch message, among the errors of those that cannot be sent."""
@@ -23,15 +24,13 @@ _ITEM_BYTES = 128
 
 def run(engine: Engine, pieces: Iterable[Piece], collect: Collect, eager: bool) -> Plan[None]:
     """If `eager`, an error is collected before any more input is read."""
-    window: deque[Plan[None]] = deque()
+    window = Window(engine.in_flight)
     for message in _messages(pieces, engine.rows_bytes, eager):
-        window.append((yield from _start(engine, message, collect)))
+        yield from window.add((yield from _start(engine, message, collect)))
         # A large item is not copied, so it must be done before its iterator goes on.
-        urgent = isinstance(message, Array | Blob) or eager and isinstance(message, list)
-        while len(window) >= (1 if urgent else engine.in_flight):
-            yield from window.popleft()
-    while window:
-        yield from window.popleft()
+        if isinstance(message, Array | Blob) or eager and isinstance(message, list):
+            yield from window.drain()
+    yield from window.drain()
 
 
 def _messages(
@@ -51,6 +50,8 @@ def _messages(
             group, size = [], 0
         if isinstance(piece, ArrayRows | BlobRows):
             yield from cut(piece, rows_bytes, MESSAGE_ROWS)
+        elif isinstance(piece, ColumnRows):
+            yield piece
         elif isinstance(piece, TensorwireError) and eager:
             yield [*group, piece]
             return
@@ -64,7 +65,7 @@ def _messages(
 
 
 def _start(engine: Engine, message: Rows | Item | Group, collect: Collect) -> Plan[Plan[None]]:
-    if isinstance(message, ArrayRows | BlobRows):
+    if isinstance(message, Rows):
         return _finish_rows(engine, message, (yield from engine.start_rows(message)), collect)
     if not isinstance(message, list):
         return _collected(alone(engine, [message]), collect)
@@ -111,7 +112,8 @@ def _finish_rows(
 def _refused_rows(engine: Engine, rows: Rows, too_large: bool, collect: Collect) -> Plan[None]:
     if not too_large:
         # The header is at fault. A row's own call may put that otherwise, or find another fault.
-        collect((yield from _items(engine, list(map(rows.item, range(len(rows)))))), True)
+        items: Group = [rows.item(row) for row in range(len(rows))]
+        yield from (yield from _start(engine, items, collect))
     elif len(rows) == 1:
         collect((yield from alone(engine, [rows.item(0)])), True)
     else:
@@ -150,12 +152,14 @@ def _needs_own_call(error: TensorwireError) -> bool:
     return is_too_large(error) or not is_about_input(error)
 
 
-def alone(engine: Engine, items: Sequence[Item]) -> Plan[list[Any]]:
+def alone(engine: Engine, items: Sequence[Item | TensorwireError]) -> Plan[list[Any]]:
     """A bad item fails alone. A lost server or a deadline fails the batch."""
     outcomes = []
     for item in items:
         try:
-            outcomes.append((yield from engine.one(item)))
+            outcomes.append(
+                item if isinstance(item, TensorwireError) else (yield from engine.one(item))
+            )
         except TensorwireError as error:
             if not is_about_input(error):
                 raise

@@ -1,9 +1,9 @@
 """The calls that `Client` and `Embedded` share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, Literal, Self, TypeVar, Unpack, overload
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from typing import Any, Concatenate, Literal, ParamSpec, Self, TypeVar, Unpack, overload
 
 from numpy.typing import DTypeLike
 
@@ -26,7 +26,19 @@ from ._results import Inspection, Tensor, TensorHeader
 from ._steps import Plan
 from ._streams import Reader, Writer, write_all
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def blocking(
+    call: Callable[Concatenate[Any, P], Plan[T]],
+) -> Callable[Concatenate["Blocking", P], T]:
+    """The method that runs a call's plan, with that call's signature and words."""
+
+    def method(client: "Blocking", /, *given: P.args, **options: P.kwargs) -> T:
+        return client._run(call(client._engine(options), *given, **options))
+
+    return wraps(call)(method)
 
 
 class Blocking(ABC):

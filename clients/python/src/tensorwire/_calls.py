@@ -66,7 +66,11 @@ def encode_many(
     )
     listed = Listed(settings, strict=rows)
     even = OneLength(pieces)
-    yield from _batches.run(engine, even if rows else pieces, listed.collect, eager=rows)
+    try:
+        yield from _batches.run(engine, even if rows else pieces, listed.collect, eager=rows)
+    except TensorwireError as error:
+        even.check(before=error.row or 0)
+        raise
     even.check()
     return listed.results
 

@@ -5,11 +5,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
+import numpy as np
+from arro3.core import Array, ChunkedArray, DataType, Field, Schema, Table
+
+from . import _arrow
 from ._errors import TensorwireError, unsupported
-from ._local import binding
 
-_VERBS = ("put", "id", "update", "remove")
+_TEXT = DataType.large_string()
+# By the first letter of a line's first key, and of an id's group.
+_METHODS = {b"p": "POST", b"i": "POST", b"u": "PUT", b"r": "DELETE"}
+_GROUPS = {"g": "group", "n": "number"}
 # pyvespa puts these in its URL unescaped, where they would name another document.
 _UNSAFE_GROUP = re.compile(r"^n=|[/\\?#%\t]|^g=\.\.?$")
 _UNSAFE_KEY = re.compile(r"(^|/)\.\.?(/|$)")
@@ -26,6 +33,9 @@ class Documents:
     Attributes:
         lines: A feed in JSON Lines, exactly as `tensorwire feed` writes it.
         rejects: The errors of the rows that gave no line, each with its `row`.
+        warnings: Such as of a column that goes nowhere.
+        digest: That of the server's mapping. None from `Embedded`.
+        first_row: The number of rows in the earlier parts of `iter_documents`.
     """
 
     lines: bytes = field(repr=False)
@@ -34,6 +44,9 @@ class Documents:
     namespace: str
     is_update: bool
     _ids: str = field(repr=False)
+    warnings: Sequence[str] = ()
+    digest: str | None = None
+    first_row: int = 0
 
     def __len__(self) -> int:
         return self._ids.count("\0")
@@ -46,7 +59,20 @@ class Documents:
     @property
     def bodies(self) -> list[bytes]:
         """Each line without its id, as `/document/v1` takes it."""
-        return list(map(_body, self.lines.split(b"\n")[:-1]))
+        return list(map(_body, self._each()))
+
+    @property
+    def methods(self) -> list[str]:
+        """Each one's HTTP method: POST for a put, PUT for an update, DELETE for a remove."""
+        return [_METHODS[line[2:3]] for line in self._each()]
+
+    @property
+    def paths(self) -> list[str]:
+        """Each one's path, escaped, from `/document/v1` on."""
+        return list(map(_path, self.ids, self._each()))
+
+    def _each(self) -> list[bytes]:
+        return self.lines.split(b"\n")[:-1]
 
     @property
     def pyvespa_options(self) -> dict[str, Any]:
@@ -87,13 +113,32 @@ class Documents:
         return {"id": key, "fields": fields} | ({"groupname": group[2:]} if group else {})
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        bad = [(error.row, error.id, error.message) for error in self.rejects]
-        return binding().operations(self.lines, self._ids, bad)
+        is_good = np.ones(len(self) + len(self.rejects), bool)
+        is_good[[(error.row or 0) - self.first_row for error in self.rejects]] = False
+        good = np.where(is_good, is_good.cumsum() - 1, -1)
+        bad = np.where(is_good, -1, (~is_good).cumsum() - 1)
+        # A bad row's key may have any character, and so no byte to end it.
+        keys = Array([error.id for error in self.rejects], _TEXT)
+        ids = ChunkedArray([_arrow.split(self._ids.encode(), 0), keys]).combine_chunks()
+        columns = {
+            "id": _arrow.picked(ids, np.where(is_good, good, len(self) + bad)),
+            "operation": _arrow.split(self.lines, ord("\n"), good),
+            "error": _arrow.picked(Array([error.message for error in self.rejects], _TEXT), bad),
+        }
+        schema = Schema([Field(name, _TEXT) for name in columns])
+        return Table.from_arrays(list(columns.values()), schema=schema).__arrow_c_stream__()
 
 
 def _body(line: bytes) -> bytes:
-    if start := _ID.match(line):
-        return b"{" + line[start.end() :]
-    # One of Vespa's own operations may have its id anywhere.
-    rest = {key: value for key, value in json.loads(line).items() if key not in _VERBS}
-    return json.dumps(rest, separators=(",", ":")).encode()
+    return _ID.sub(b"{", line, 1)
+
+
+def _path(id: str, line: bytes) -> str:
+    _, namespace, document_type, group, key = id.split(":", 4)
+    place = [_GROUPS[group[0]], group[2:]] if group else ["docid"]
+    parts = (quote(part, safe="") for part in (namespace, document_type, *place, key))
+    path = f"/document/v1/{'/'.join(parts)}"
+    # Vespa reads no body of a DELETE, and would remove the document whatever the condition.
+    if line.startswith(b'{"remove"') and (condition := json.loads(line).get("condition")):
+        return f"{path}?condition={quote(condition, safe='')}"
+    return path

@@ -25,6 +25,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
 BY_NUMBER = {
     pb.ElementType.Value(f"ELEMENT_TYPE_{name.upper()}"): dtype for name, dtype in DTYPES.items()
 }
+NUMBERS: dict[np.dtype[Any], Any] = {dtype: number for number, dtype in BY_NUMBER.items()}
 
 # numpy takes microseconds to work out a dtype's name.
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}

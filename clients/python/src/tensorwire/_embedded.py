@@ -3,8 +3,9 @@
 import math
 import os
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NoReturn, TypeVar, Unpack
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from . import _elements
 from ._blocking import Blocking
 from ._calls import Options
 from ._documents import Documents
-from ._engine import Engine
-from ._errors import no_memory
+from ._errors import no_memory, unsupported
 from ._hits import Hits
 from ._local import Local, binding, compiled, error_of
 from ._mappings import Mappings
-from ._options import Format, Value
+from ._options import CallOptions, Format, Value, check_call
 from ._settings import settings_of
 from ._steps import Plan
 
@@ -66,34 +66,52 @@ class Embedded(Blocking):
         *,
         update: bool | None = None,
         rejects: bool = False,
-        timeout: float | None = None,
+        digest: str | None = None,
+        **options: Unpack[CallOptions],
     ) -> Documents:
-        """Makes a put of each row, as `tensorwire feed` does with that mapping.
+        """As `Client.encode_documents`. A table is read in place."""
+        mappings = self._mappings_for(digest, options)
+        return mappings.encode_documents(rows, mapping, update, rejects, self._engine(options).tick)
 
-        Args:
-            rows: An Arrow, pandas or polars table, or dicts with any vectors that `encode` takes.
-            mapping: Its name, which is that of its file without the extension.
-            update: Whether to make updates that assign each field. By default the mapping says.
-            rejects: Whether to go on after a bad row. By default the first one raises.
-            timeout: Seconds for the call.
-        """
-        clock = Local(time.monotonic() + (self._timeout if timeout is None else timeout))
-        mappings = self._mappings or _no_mappings()
-        return mappings.encode_documents(rows, mapping, update, rejects, clock.tick)
+    def iter_documents(
+        self,
+        rows: Any,
+        mapping: str,
+        *,
+        update: bool | None = None,
+        rejects: bool = False,
+        digest: str | None = None,
+        **options: Unpack[CallOptions],
+    ) -> Iterator[Documents]:
+        """As `Client.iter_documents`."""
+        encode = partial(self.encode_documents, mapping=mapping, update=update, rejects=rejects)
+        return self._mappings_for(digest, options).iter_documents(rows, partial(encode, **options))
 
-    def encode_query(self, values: Mapping[str, Any], mapping: str) -> dict[str, Any]:
-        """The inputs for a query's body, from values under the names of columns or of inputs."""
-        return (self._mappings or _no_mappings()).encode_query(values, mapping)
+    def encode_query(
+        self,
+        values: Mapping[str, Any],
+        mapping: str,
+        *,
+        digest: str | None = None,
+        **options: Unpack[CallOptions],
+    ) -> dict[str, Any]:
+        """As `Client.encode_query`."""
+        return self._mappings_for(digest, options).encode_query(values, mapping)
 
-    def decode_documents(self, body: Any, mapping: str, *, labelled: bool = False) -> Hits:
-        """Reads a query's result, a page of `/document/v1` or the lines of a visit.
+    def decode_documents(
+        self, body: Any, mapping: str, *, digest: str | None = None, **options: Unpack[CallOptions]
+    ) -> Hits:
+        """As `Client.decode_documents`."""
+        return self._mappings_for(digest, options).decode_documents(body, mapping)
 
-        `body` is bytes or text. Parsed JSON does too, but is first written out again. With
-        `labelled`, the Arrow table has maps for all mapped tensors, and so one type for any body.
-        """
-        return (self._mappings or _no_mappings()).decode_documents(body, mapping, labelled)
+    def _mappings_for(self, digest: str | None, options: Options) -> Mappings:
+        if options:
+            check_call(options)
+        if digest:
+            raise unsupported("Embedded has no digests, since its mappings never change")
+        return self._mappings or _no_mappings()
 
-    def _engine(self, options: Options) -> Engine:
+    def _engine(self, options: Options) -> Local:
         return Local(time.monotonic() + options.get("timeout", self._timeout))
 
     def _run(self, plan: Plan[T]) -> T:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ._errors import TensorwireError
+from ._inputs.array_rows import Stretch
 from ._results import DecodedRows, Inspection, TensorHeader
 from ._settings import Settings
 from ._steps import Plan
 from ._streams import Source
-from ._work import ArrayRows, Item, RawArray, Rows
+from ._work import Item, RawArray
 
 Write = Callable[[bytes], Any]
 
@@ -31,15 +32,16 @@ class Engine(Protocol):
     def will_hold(self, size: int) -> None:
         """Fails with MEMORY_LIMIT if results of so many bytes are sure not to fit."""
 
-    def arrow_rows(
-        self, column: Any, settings: Settings
-    ) -> Iterable[ArrayRows | Iterable[Any] | TensorwireError]:
+    def arrow_rows(self, column: Any, settings: Settings) -> Iterable[Stretch]:
         """An Arrow column as rows to encode, with a bad row's error or values in its place."""
 
     def one(self, item: Item) -> Plan[Any]: ...
 
-    def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
-        """Sets the work going, and returns the plan that finishes it."""
+    def start_rows(self, rows: Any) -> Plan[Plan[RowResults]]:
+        """Sets the work going, and returns the plan that finishes it.
+
+        The rows are `Rows`, or those that its own `arrow_rows` gave.
+        """
 
     def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
         """As `start_rows`. Each item has a result or a TensorwireError."""

@@ -105,7 +105,7 @@ def reworded(error: TensorwireError, message: str, row: int | None) -> Tensorwir
     new = TensorwireError(
         error.code, error.reason, message, error.retry_after, error.remedies, error.problem, row
     )
-    new.__cause__ = error.__cause__
+    new.id, new.field, new.__cause__ = error.id, error.field, error.__cause__
     return new
 
 
@@ -147,4 +147,7 @@ def from_rpc(error: Any, address: str) -> TensorwireError:
     code, message = error.code(), error.details() or ""
     if not info.reason and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
         message = f"no answer from {address}: {message}"
-    return TensorwireError(code, info.reason, message, delay, remedies, problem)
+    found = TensorwireError(code, info.reason, message, delay, remedies, problem)
+    row, found.id, found.field = map(info.metadata.get, ("row", "id", "field"))
+    found.row = None if row is None else int(row)
+    return found

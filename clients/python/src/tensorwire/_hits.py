@@ -1,6 +1,7 @@
 """What `decode_documents` returns."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,18 @@ from ._elements import DTYPES
 from ._results import Tensor
 from ._settings import settings_of
 
-if TYPE_CHECKING:
-    from tensorwire_embedded import Table
-
 Rows = NDArray[Any] | list[Tensor | None]
+Stacked = tuple[str, str, Any, str, list[int], list[int], tuple[list[int], list[str]] | None]
+"""A column's name, its tensor type, its elements with their type and shape, and the rows that lack
+it. A mapped type also has each row's number of blocks, and their labels."""
+
+
+class Table(Protocol):
+    def __len__(self) -> int: ...
+    def stream(self) -> object: ...
+    def ids(self) -> list[str]: ...
+    def fields(self) -> dict[str, list[Any]]: ...
+    def stacked(self, scores: bool) -> list[Stacked]: ...
 
 
 class Hits:
@@ -22,10 +31,14 @@ class Hits:
 
     Attributes:
         incomplete: Whether the result is degraded, or the last page has a continuation token.
+        warnings: Such as of a field that the schema lacks.
+        digest: That of the server's mapping. None from `Embedded`.
     """
 
-    def __init__(self, table: "Table", incomplete: bool) -> None:
-        self.incomplete = incomplete
+    def __init__(
+        self, table: Table, incomplete: bool, warnings: Sequence[str], digest: str | None = None
+    ) -> None:
+        self.incomplete, self.warnings, self.digest = incomplete, warnings, digest
         self._table = table
         self._ids: list[str] | None = None
         self._fields: dict[str, list[Any]] | None = None

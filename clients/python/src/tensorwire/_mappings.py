@@ -1,31 +1,33 @@
 """An application's mappings in this process, and the three calls that apply them."""
 
-import json
-import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from arro3.core import Table
+
 from ._documents import Documents
-from ._errors import TensorwireError, no_memory, reading, unsupported
+from ._errors import TensorwireError, no_memory, reading, reworded, unsupported
 from ._hits import Hits
-from ._inputs import arrow_columns, records
-from ._inputs.frames import is_a
+from ._inputs import documents, records, tables
 from ._local import binding, error_of
+from ._warnings import Warnings
+from ._work import MESSAGE_BYTES, MESSAGE_ROWS
 
 if TYPE_CHECKING:
     from tensorwire_embedded import Application
 
-_LOG = logging.getLogger("tensorwire")
-# Every record may bring a new column to name.
-_MAX_WARNINGS = 1000
+# The rows of the first part, whose lines then tell how many make a mebibyte.
+_FIRST_ROWS = 16
 
 
 class Mappings:
     def __init__(self, path: str | os.PathLike[str], texts: Any = None) -> None:
         self._path = os.fspath(path)
         self._refusal: type[Exception] = binding().DocumentRefusal
-        self._warned: set[str] = set()
+        self._warnings = Warnings()
         try:
             self._application: Application = binding().Application(self._path, texts, records)
         except self._refusal as refusal:
@@ -37,8 +39,7 @@ class Mappings:
     def encode_documents(
         self, rows: Any, name: str, update: bool | None, rejects: bool, tick: Callable[[], None]
     ) -> Documents:
-        with reading():
-            rows, is_table = _rows_of(rows)
+        rows, is_table = documents.rows_of(rows)
         try:
             document_type, namespace, updates = self._application.describe(name)
             update = updates if update is None else update
@@ -54,15 +55,31 @@ class Mappings:
             if not is_table:
                 raise
             raise unsupported(f"the table cannot be read: {error}") from error
-        self._warn(name, notes)
+        self._warnings.log(name, notes)
         errors = list(map(_error, bad))
-        return Documents(lines, errors, document_type or "", namespace or "", update, ids)
+        return Documents(lines, errors, document_type or "", namespace or "", update, ids, notes)
+
+    def iter_documents(self, rows: Any, encode: Callable[[Any], Documents]) -> Iterator[Documents]:
+        rows, is_table = documents.rows_of(rows)
+        first_row, count = 0, _FIRST_ROWS
+
+        def wanted() -> int:
+            return count
+
+        for part in (_slices if is_table else _runs)(rows, wanted):
+            try:
+                made = encode(part)
+            except TensorwireError as error:
+                raise _moved(error, first_row) from error.__cause__
+            rejects = [_moved(error, first_row) for error in made.rejects]
+            yield replace(made, rejects=rejects, first_row=first_row)
+            taken = len(made) + len(rejects)
+            fitting = MESSAGE_BYTES * taken // max(len(made.lines), 1)
+            first_row, count = first_row + taken, min(max(fitting, 1), 4 * count, MESSAGE_ROWS)
 
     def encode_query(self, values: Mapping[str, Any], name: str) -> dict[str, Any]:
         if type(values) is not dict:
-            if not isinstance(values, Mapping):
-                raise unsupported(f"a query's values are a dict, not a {type(values).__name__}")
-            values = dict(values)
+            values = documents.values_of(values)
         try:
             return self._application.encode_query(values, name)
         except self._refusal as refusal:
@@ -70,63 +87,43 @@ class Mappings:
 
     def decode_documents(self, body: Any, name: str, labelled: bool) -> Hits:
         if type(body) is not bytes:
-            with reading():
-                body = _bytes_of(body)
+            body = documents.bytes_of(body)
         try:
             table, incomplete, notes = self._application.decode_documents(body, name, labelled)
         except self._refusal as refusal:
             raise _error(*refusal.args) from None
         if notes:
-            self._warn(name, notes)
-        return Hits(table, incomplete)
-
-    def _warn(self, name: str, notes: list[str]) -> None:
-        for warning in (f"mapping {name!r}: {note}" for note in notes):
-            if warning not in self._warned and len(self._warned) < _MAX_WARNINGS:
-                self._warned.add(warning)
-                _LOG.warning("%s", warning)
+            self._warnings.log(name, notes)
+        return Hits(table, incomplete, notes)
 
 
-def _rows_of(rows: Any) -> tuple[Any, bool]:
-    """Something that gives Arrow, or else records, and which it is."""
-    if is_a(rows, "pandas", "DataFrame"):
-        return _of_frame(rows)
-    if arrow_columns.is_arrow(rows) and not is_a(rows, "pandas", "Series"):
-        return rows, True
-    if isinstance(rows, Mapping | str | bytes) or not hasattr(rows, "__iter__"):
-        kind = type(rows).__name__
-        raise unsupported(f"documents come from a table or a list of dicts, not from one {kind}")
-    return rows, False
+def _runs(rows: Any, count: Callable[[], int]) -> Iterator[Any]:
+    """At least one. Each reads its records only as they are taken."""
+    rest = iter(rows)
+    yield islice(rest, count())
+    for first in rest:
+        yield chain([first], islice(rest, count() - 1))
 
 
-class _Stream:
-    def __init__(self, capsule: object) -> None:
-        self._capsule = capsule
-
-    def __arrow_c_stream__(self) -> object:
-        return self._capsule
-
-
-def _of_frame(frame: Any) -> tuple[Any, bool]:
-    """An index with a name is a column."""
-    if named := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(named)
-    try:
-        return _Stream(frame.reset_index(drop=True).__arrow_c_stream__()), True
-    # pandas needs pyarrow for that, which refuses objects such as a matrix in each row.
-    except (ImportError, ValueError, TypeError, NotImplementedError):
-        if not frame.columns.is_unique:
-            raise
-        names = list(frame.columns)
-        rows = frame.itertuples(index=False, name=None)
-        return (dict(zip(names, row, strict=True)) for row in rows), False
+def _slices(table: Any, count: Callable[[], int]) -> Iterator[Any]:
+    """At least one."""
+    with reading():
+        schema, batches = tables.batches_of(table)
+        start = 0
+        for batch in batches:
+            start = 0
+            while start < batch.num_rows:
+                yield batch.slice(start, length := min(count(), batch.num_rows - start))
+                start += length
+        if not start:
+            yield Table.from_batches([], schema=schema)
 
 
-def _bytes_of(body: Any) -> bytes:
-    """pyvespa has parsed its responses, and gives them as `json` or `hits`."""
-    if isinstance(body, Mapping | list):
-        body = json.dumps(body)
-    return body.encode() if isinstance(body, str) else bytes(memoryview(body))
+def _moved(error: TensorwireError, rows: int) -> TensorwireError:
+    if error.row is None:
+        return error
+    row = error.row + rows
+    return reworded(error, error.message.replace(f"row {error.row}", f"row {row}", 1), row)
 
 
 def _error(fault: Any) -> TensorwireError:

@@ -58,6 +58,13 @@ class CallOptions(TypedDict, total=False):
     """Headers to send after the client's own."""
 
 
+def check_call(
+    options: Mapping[str, Any], known: frozenset[str] = CallOptions.__optional_keys__
+) -> None:
+    if options and (unknown := options.keys() - known):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
 class ConversionOptions(CallOptions, total=False):
     rounding: Rounding | None
     """By default floats round as in Vespa, and integers must be exact."""

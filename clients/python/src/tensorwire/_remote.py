@@ -1,6 +1,8 @@
 """The engine that is a server: the choice of RPC, and its retries."""
 
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,7 +11,8 @@ import numpy as np
 from . import _elements, _replies, _requests
 from ._engine import RowResults, Write
 from ._errors import TensorwireError, is_too_large, no_memory
-from ._inputs import array_rows
+from ._inputs import columns
+from ._inputs.columns import ColumnRows
 from ._options import Retry
 from ._results import Inspection, TensorHeader
 from ._retries import Attempts
@@ -24,21 +27,36 @@ from ._streams import (
     Source,
     Upload,
 )
+from ._warnings import Warnings
 from ._work import MESSAGE_BYTES, UNARY_BYTES, Array, Item, RawArray, Rows
+from .v1.documents_pb2 import CallInPiecesRequest
 
 T = TypeVar("T")
 Receiver = Callable[[], Download]
 """Makes what takes the replies of one attempt."""
+
+WHOLE_BYTES = 3 * 1024 * 1024
+"""The most of a query or of a body that goes in one message."""
+_IN_PIECES = {
+    "EncodeDocuments": CallInPiecesRequest.CALL_ENCODE_DOCUMENTS,
+    "EncodeQuery": CallInPiecesRequest.CALL_ENCODE_QUERY,
+    "DecodeDocuments": CallInPiecesRequest.CALL_DECODE_DOCUMENTS,
+}
 
 
 class Remote:
     rows_bytes = MESSAGE_BYTES
     in_flight = 3
 
-    def __init__(self, call: Call, retry: Retry) -> None:
-        self._call, self._retry = call, retry
+    def __init__(self, timeout: float, metadata: Any, retry: Retry, warnings: Warnings) -> None:
+        self._timeout, self._retry, self.warnings = timeout, retry, warnings
+        self._call = Call(time.monotonic() + timeout, metadata)
 
-    arrow_rows = staticmethod(array_rows.of_arrow)
+    def renew(self) -> None:
+        """Starts the timeout anew."""
+        self._call = Call(time.monotonic() + self._timeout, self._call.metadata)
+
+    arrow_rows = staticmethod(columns.stretches)
 
     def will_hold(self, size: int) -> None:
         try:
@@ -50,9 +68,9 @@ class Remote:
     def one(self, item: Item) -> Plan[Any]:
         settings = item.settings
         if item.size <= UNARY_BYTES:
-            unary = Unary(self._call, settings.method, _requests.one(item))
+            read = partial(_replies.one, settings)
             try:
-                return (yield from self._answered(unary, unary, partial(_replies.one, settings)))
+                return (yield from self.ask(settings.method, _requests.one(item), read))
             except TensorwireError as error:
                 if not is_too_large(error):
                     raise
@@ -66,13 +84,13 @@ class Remote:
             download = yield from self._read(settings, MemorySource.of(item.data), gather)
         return _replies.downloaded(settings, download)
 
-    def start_rows(self, rows: Rows) -> Plan[Plan[RowResults]]:
-        read = partial(_replies.rows, rows.settings, len(rows))
-        return self._start(f"{rows.settings.method}Rows", _requests.rows(rows), read)
+    def start_rows(self, rows: Rows | ColumnRows) -> Plan[Plan[RowResults]]:
+        read = partial(_replies.rows, rows)
+        return self.start(f"{rows.settings.method}Rows", _requests.rows(rows), read)
 
     def start_items(self, items: Sequence[Item]) -> Plan[Plan[list[Any]]]:
         settings, request = items[0].settings, _requests.batch(items).SerializeToString()
-        return self._start(f"{settings.method}Batch", request, partial(_replies.batch, settings))
+        return self.start(f"{settings.method}Batch", request, partial(_replies.batch, settings))
 
     def encode_stream(self, array: RawArray, source: Source, write: Write) -> Plan[str]:
         download = yield from self._encode(array, source, partial(Download, write))
@@ -90,13 +108,42 @@ class Remote:
         download = yield from self._read(settings, source)
         return _replies.inspection(download.first)
 
-    def _start(self, method: str, request: bytes, read: Callable[[bytes], T]) -> Plan[Plan[T]]:
+    def whole(self, method: str, request: bytes, size: int) -> Plan[bytes]:
+        """The reply of a document call that cannot be cut, and has `size` bytes of input."""
+        if size > WHOLE_BYTES:
+            return self.in_pieces(method, request)
+        return self.or_in_pieces(self.ask(method, request, bytes), method, request)
+
+    def or_in_pieces(self, first: Plan[bytes], method: str, request: bytes) -> Plan[bytes]:
+        try:
+            return (yield from first)
+        except TensorwireError as error:
+            if not is_too_large(error):
+                raise
+        return (yield from self.in_pieces(method, request))
+
+    def in_pieces(self, method: str, request: bytes) -> Plan[bytes]:
+        first = CallInPiecesRequest(call=_IN_PIECES[method], total_bytes=len(request))
+        source, upload = MemorySource.of(request), partial(Upload, first)
+        download = yield from self._stream("CallInPieces", source, upload, Download)
+        return download.buffer.getvalue()
+
+    def ask(self, method: str, request: bytes, read: Callable[[bytes], T]) -> Plan[T]:
+        unary = Unary(self._call, method, request)
+        return self._answered(unary, unary, read)
+
+    def start(self, method: str, request: bytes, read: Callable[[bytes], T]) -> Plan[Plan[T]]:
         unary = Unary(self._call, method, request)
         return self._answered(Finish((yield Start(unary))), unary, read)
 
     def _answered(self, first: Unary | Finish, again: Unary, read: Callable[[bytes], T]) -> Plan[T]:
-        attempts = Attempts(self._retry, self._call.deadline)
         outcome = yield first
+        if not isinstance(outcome, TensorwireError):
+            return read(outcome)
+        attempts, again = (
+            Attempts(self._retry, self._call.deadline),
+            replace(again, call=self._call),
+        )
         while isinstance(outcome, TensorwireError):
             yield attempts.pause_after(outcome)
             outcome = yield again

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, get_args
 
+import grpc
+import numpy as np
+
 from . import _elements, _wire
 from ._engine import RowResults
-from ._errors import from_item
+from ._errors import TensorwireError, from_item, unsupported
+from ._inputs.columns import ColumnRows
 from ._options import CellType
 from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
 from ._settings import Settings
 from ._streams import Download, ElementDownload
-from ._work import split, split_text
+from ._work import Rows, split, split_text
 from .v1 import codec_pb2 as pb
 
 _CELL_TYPES = {pb.CellType.Value(f"CELL_TYPE_{name.upper()}"): name for name in get_args(CellType)}
@@ -45,9 +49,12 @@ def downloaded(settings: Settings, download: Download) -> Any:
     return encoded if settings.output == "binary" else encoded.decode()
 
 
-def rows(settings: Settings, count: int, data: bytes) -> RowResults:
+def rows(given: Rows | ColumnRows, data: bytes) -> RowResults:
+    settings, count = given.settings, len(given)
     reply, view = _wire.with_view(getattr(pb, f"{settings.method}RowsResponse"), data, "data")
     errors = {failed.row: from_item(failed.error) for failed in reply.errors}
+    if isinstance(given, ColumnRows):
+        _take_runs(given, reply.runs, errors)
 
     def of_good(numbers: Sequence[int]) -> Sequence[int]:
         return [n for row, n in enumerate(numbers) if row not in errors] if errors else numbers[:]
@@ -63,6 +70,18 @@ def rows(settings: Settings, count: int, data: bytes) -> RowResults:
     labels = split_text(reply.label_text, reply.label_lengths[:])
     described = header(reply.header, labels, sum(counts) if counts else count - len(errors))
     return RowResults(DecodedRows(described, array_of(described, view), counts), errors)
+
+
+def _take_runs(given: ColumnRows, runs: Sequence[Any], errors: dict[int, TensorwireError]) -> None:
+    """A row in no run could not be read, which is the client's own refusal for any other container."""
+    was_read = np.zeros(len(given), bool)
+    for run in runs:
+        was_read[run.first_row : run.first_row + run.row_count] = True
+        if given.saw:
+            given.saw(given.slice.first_row + run.first_row, run.shape)
+    for row, error in errors.items():
+        if not was_read[row] and error.code is grpc.StatusCode.INVALID_ARGUMENT:
+            errors[row] = unsupported(error.problem)
 
 
 def header(reply: pb.DecodeResponse, labels: Sequence[str], *leading: int) -> TensorHeader:

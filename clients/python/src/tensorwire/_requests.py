@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from . import _elements, _wire
+from ._inputs.columns import ColumnRows
 from ._options import Format
 from ._settings import Settings
 from ._work import Array, ArrayRows, Item, RawArray, Rows, Texts
@@ -41,8 +42,11 @@ def batch(items: Sequence[Item]) -> Any:
     return kind(requests=map(_message, items))
 
 
-def rows(given: Rows) -> bytes:
+def rows(given: Rows | ColumnRows) -> bytes:
     """Serialized."""
+    if isinstance(given, ColumnRows):
+        header = _serialized_header(given.settings)
+        return _wire.with_fields(pb.EncodeRowsRequest, header=header, arrow=given.slice.stream)
     if not isinstance(given, ArrayRows):
         kind, lengths = pb.DecodeRowsRequest, _wire.packed(given.lengths)
         start = _wire.with_fields(kind, header=_serialized_header(given.settings), lengths=lengths)
@@ -134,4 +138,4 @@ def _format(format: Format | None) -> str | None:
 
 
 def _enum(kind: str, name: str | None) -> str | None:
-    return name and f"{kind}_{name}".upper()
+    return f"{kind}_{name}".upper() if name else None

@@ -71,6 +71,32 @@ class Inspection:
     trace: float | None
 
 
+@dataclass(frozen=True)
+class Target:
+    """A field or a query's input: its type as a schema has it, and the column that fills it."""
+
+    type: str
+    column: str
+
+
+@dataclass(frozen=True)
+class MappingInfo:
+    """One of a server's mappings.
+
+    Attributes:
+        digest: Of the texts that it was read from. It changes when any of them does.
+        update: Whether it makes updates where a call does not say.
+    """
+
+    name: str
+    digest: str
+    document_type: str
+    namespace: str
+    update: bool
+    fields: dict[str, Target]
+    inputs: dict[str, Target]
+
+
 @dataclass(frozen=True, eq=False)
 class DecodedRows:
     """Tensors of one type, from one buffer.

@@ -19,6 +19,7 @@ from ._options import (
     Format,
     Normalize,
     Rounding,
+    check_call,
 )
 
 Method = Literal["Encode", "Decode", "Convert", "Inspect"]
@@ -114,8 +115,7 @@ def _checked(
     to_format: Format | None,
     options: Mapping[str, Any],
 ) -> Settings:
-    if unknown := options.keys() - _KNOWN[method]:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_call(options, _KNOWN[method])
     option = options.get
     scale, dtype = option("scale"), option("dtype")
     if isinstance(scale, str | bytes):

@@ -6,6 +6,7 @@ so the blocking client and the asyncio client run the same ones.
 
 import math
 import time
+from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -67,6 +68,31 @@ class Pause:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Give:
+    """Hands a part of the result to the caller. The plan goes on when the next is asked for."""
+
+    part: Any
+
+
 T = TypeVar("T")
-Step = Unary | Start | Finish | Stream | Pause
+Step = Unary | Start | Finish | Stream | Pause | Give
 Plan = Generator[Step, Any, T]
+
+
+class Window:
+    """Messages in flight, as the plans that finish them. They are finished in order."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._plans: deque[Plan[None]] = deque()
+
+    def add(self, plan: Plan[None]) -> Plan[None]:
+        """Ends when there is room for another."""
+        self._plans.append(plan)
+        if len(self._plans) >= self._most:
+            yield from self._plans.popleft()
+
+    def drain(self) -> Plan[None]:
+        while self._plans:
+            yield from self._plans.popleft()

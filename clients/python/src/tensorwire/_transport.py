@@ -6,7 +6,6 @@ the status with INTERNAL, which would lose the reason, and the retry, of many fa
 
 import contextlib
 import threading
-import time
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -16,12 +15,20 @@ import grpc
 from ._errors import TensorwireError, closed, from_rpc
 from ._options import ChannelOptions, Metadata, Retry
 from ._remote import Remote
-from ._steps import Call, Stream, Unary
+from ._steps import Stream, Unary
 from ._streams import Settle
-from .v1 import codec_pb2 as pb
+from ._warnings import Warnings
+from .v1 import codec_pb2, documents_pb2
 from .v1.codec_pb2_grpc import CodecServiceStub
+from .v1.documents_pb2_grpc import DocumentServiceStub
 
-_SERVICE = pb.DESCRIPTOR.services_by_name["CodecService"]
+_UNARY = {
+    method.name: f"/{service.full_name}/{method.name}"
+    for file in (codec_pb2, documents_pb2)
+    for service in file.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+    if not method.client_streaming
+}
 
 # gRPC waits from one second to two minutes between reconnects, and fails calls meanwhile, so every
 # retry could be spent before it notices that a restarted server is back.
@@ -73,12 +80,16 @@ class Connection:
         else:
             made = credentials() if callable(credentials) else credentials
             self._channel = grpc.secure_channel(address, made, settings)
-        self._streams = CodecServiceStub(self._channel)
-        self._unaries: dict[str, Any] = {}
-        self._deferred: dict[str, Any] = {}
-        for name in (method.name for method in _SERVICE.methods if not method.client_streaming):
-            self._unaries[name] = self._channel.unary_unary(f"/{_SERVICE.full_name}/{name}")
-            self._deferred[name] = self._channel.unary_stream(f"/{_SERVICE.full_name}/{name}")
+        self._warnings = Warnings()
+        self._streams = vars(CodecServiceStub(self._channel)) | vars(
+            DocumentServiceStub(self._channel)
+        )
+        self._unaries: dict[str, Any] = {
+            name: self._channel.unary_unary(path) for name, path in _UNARY.items()
+        }
+        self._deferred: dict[str, Any] = {
+            name: self._channel.unary_stream(path) for name, path in _UNARY.items()
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._arguments[1], grpc.ChannelCredentials):
@@ -98,8 +109,8 @@ class Connection:
             self._channel.close()
 
     def engine(self, options: Mapping[str, Any]) -> Remote:
-        deadline = time.monotonic() + options.get("timeout", self._timeout)
-        return Remote(Call(deadline, (*self._metadata, *options.get("metadata", ()))), self._retry)
+        metadata = (*self._metadata, *options.get("metadata", ()))
+        return Remote(options.get("timeout", self._timeout), metadata, self._retry, self._warnings)
 
     def ask(self, step: Unary) -> Any:
         """Blocks for the outcome."""
@@ -120,7 +131,7 @@ class Connection:
         return method.future(step.request, timeout=call.remaining(), metadata=call.metadata)
 
     def exchange(self, step: Stream, settle: Settle) -> "Exchange":
-        return Exchange(getattr(self._streams, step.method), step, settle, self._address)
+        return Exchange(self._streams[step.method], step, settle, self._address)
 
     def finish(self, begun: Any) -> Any:
         """Blocks for the outcome."""

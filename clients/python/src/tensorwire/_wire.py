@@ -4,6 +4,8 @@ protobuf copies a buffer twice each way, and makes an object of each number in a
 would cost more than all the rest of the client's work.
 """
 
+import contextlib
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +25,11 @@ def with_fields(kind: Any, **fields: int | bytes | memoryview) -> bytes:
         else:
             parts += _start(kind, name, len(value), _HAS_LENGTH), value
     return b"".join(parts)
+
+
+def field(kind: Any, name: str, parts: Sequence[Any]) -> list[Any]:
+    """A field's key and length, and then the parts of its content."""
+    return [_start(kind, name, sum(map(len, parts)), _HAS_LENGTH), *parts]
 
 
 def with_joined(kind: Any, serialized: bytes, name: str, parts: list[Any], size: int) -> bytes:
@@ -58,6 +65,14 @@ def packed(numbers: Counts) -> memoryview:
         digits[:, place] = numbers >> 7 * place & 127
     digits[:, :-1] |= 128
     return digits.ravel().data
+
+
+def few(numbers: list[int]) -> bytes:
+    """As `packed`, for which numpy takes longer to start than a short list takes."""
+    with contextlib.suppress(ValueError):
+        if (digits := bytes(numbers)).isascii():
+            return digits
+    return b"".join(map(_varint, numbers))
 
 
 @lru_cache(maxsize=64)

@@ -22,7 +22,7 @@ MESSAGE_BYTES = 960 * 1024
 MESSAGE_ROWS = 8192
 
 
-class _kept(Generic[T]):
+class kept(Generic[T]):
     """As `functools.cached_property`, which in Python 3.11 has a lock that a fork can leave held."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
@@ -119,7 +119,7 @@ class Texts:
         parts = labels if text.isascii() else map(str.encode, labels)
         return cls(memoryview(text.encode()), np.fromiter(map(len, parts), np.uint32, len(labels)))
 
-    @_kept
+    @kept
     def starts(self) -> Counts:
         return starts_of(self.lengths)
 
@@ -153,13 +153,13 @@ class ArrayRows:
     def __len__(self) -> int:
         return len(self.elements if self.block_counts is None else self.block_counts)
 
-    @_kept
+    @kept
     def _blocks(self) -> Counts:
         return (
             np.arange(len(self) + 1) if self.block_counts is None else starts_of(self.block_counts)
         )
 
-    @_kept
+    @kept
     def starts(self) -> Counts:
         """Of each row in the input, in bytes."""
         starts = self._blocks * (math.prod(self.elements.shape[1:]) * self.elements.itemsize)
@@ -207,7 +207,7 @@ class BlobRows:
     def __len__(self) -> int:
         return len(self.items)
 
-    @_kept
+    @kept
     def starts(self) -> Counts:
         return starts_of(self.lengths)
 

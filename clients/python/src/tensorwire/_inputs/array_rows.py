@@ -7,20 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _elements
+from .._arrow import chunks_of, is_arrow
 from .._errors import TensorwireError, reading, unsupported
 from .._settings import Settings
 from .._work import MESSAGE_BYTES, MESSAGE_ROWS, Array, ArrayRows, Texts
-from . import arrow_columns, arrow_rows, arrow_values, frames, many, tensors
+from . import arrow, frames, many, tensors
 from .arrays import mask_of
+from .columns import ColumnRows
 from .containers import is_sparse, opened
 from .shapes import Grid
 
-Piece = ArrayRows | Array | TensorwireError
+Piece = ArrayRows | ColumnRows | Array | TensorwireError
 
 _SLICE_MESSAGES = 16
 
 
-Stretch = ArrayRows | Iterable[Any] | TensorwireError
+Stretch = ArrayRows | ColumnRows | Iterable[Any] | TensorwireError
 ArrowReader = Callable[[Any, Settings], Iterable[Stretch]]
 
 
@@ -29,7 +31,7 @@ def pieces(
 ) -> Iterator[Piece]:
     """In order. A run of fewer than `shortest` like values comes as items."""
     for stretch in _stretches(values, settings, labels is None, read):
-        if isinstance(stretch, TensorwireError):
+        if isinstance(stretch, TensorwireError | ColumnRows):
             yield stretch
         elif not isinstance(stretch, ArrayRows):
             yield from _gathered(stretch, settings, labels, shortest)
@@ -39,28 +41,26 @@ def pieces(
             yield from map(stretch.item, range(len(stretch)))
 
 
-def of_arrow(values: Any, settings: Settings, whole: bool = True) -> Iterator[Stretch]:
-    """Reads a column or a table with numpy, for a client that has no engine of its own."""
-    for chunk in arrow_columns.chunks_of(values):
-        if arrow_values.is_table(chunk):
-            yield from _of_array(arrow_values.table(chunk), settings, whole)
-        elif whole:
-            yield from arrow_rows.stretches(chunk, settings)
+def _of_arrow(values: Any, settings: Settings, whole: bool) -> Iterator[Stretch]:
+    """A table, or a column whose rows are given labels."""
+    for chunk in filter(len, chunks_of(values)[1]):
+        if arrow.is_table(chunk):
+            yield from _of_array(arrow.table(chunk), settings, whole)
         else:
-            yield arrow_values.values(chunk, slice(0, chunk.length))
+            yield arrow.values(chunk)
 
 
 def _stretches(
     values: Any, settings: Settings, whole: bool, read: ArrowReader
 ) -> Iterator[Stretch]:
     """Rows from a container that holds them in one piece, if `whole`, and else its values."""
-    if frames.is_column(values) and (arrow := frames.arrow_in(values)) is not None:
-        values = arrow
+    if frames.is_column(values) and (held := frames.arrow_in(values)) is not None:
+        values = held
     is_array = frames.is_frame(values) or is_sparse(values)
     with reading():
-        if not is_array and arrow_columns.is_arrow(values):
+        if not is_array and is_arrow(values):
             is_column = whole and not many.is_table(values)
-            yield from read(values, settings) if is_column else of_arrow(values, settings, whole)
+            yield from read(values, settings) if is_column else _of_arrow(values, settings, whole)
             return
         if is_array or hasattr(values, "__dlpack__") and not getattr(values, "is_nested", False):
             yield from _of_array(opened(values, settings.dimensions.mapped), settings, whole)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .._arrow import chunks_of, is_arrow
 from .._errors import TensorwireError, missing, reading, unsupported
 from .._settings import Settings
 from .._work import MESSAGE_ROWS, UNARY_BYTES, Blob, BlobRows
-from . import arrow_columns, arrow_values, frames, many
+from . import arrow, frames, many
 from .containers import opened
 from .shapes import Grid
 
@@ -118,7 +119,7 @@ def _items(values: Any) -> Iterable[Any]:
         with reading():
             column = opened(values)
             return list((column.values if isinstance(column, Grid) else column).tolist())
-    if arrow_columns.is_arrow(values):
+    if is_arrow(values):
         return _of_arrow(values)
     if isinstance(values, np.ndarray) and values.dtype.kind == "U":
         return list(values.tolist())
@@ -127,11 +128,9 @@ def _items(values: Any) -> Iterable[Any]:
 
 def _of_arrow(values: Any) -> Iterator[Any]:
     with reading():
-        for chunk in arrow_columns.chunks_of(values):
-            for start in range(0, chunk.length, MESSAGE_ROWS):
-                yield from arrow_values.values(
-                    chunk, slice(start, min(start + MESSAGE_ROWS, chunk.length))
-                )
+        for chunk in chunks_of(values)[1]:
+            for start in range(0, len(chunk), MESSAGE_ROWS):
+                yield from arrow.values(chunk.slice(start, min(MESSAGE_ROWS, len(chunk) - start)))
 
 
 def _shared(items: list[Any], settings: Settings) -> Settings | None:

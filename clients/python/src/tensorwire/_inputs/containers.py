@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import arrow_columns, arrow_values, dlpack, frames
+from .._arrow import chunks_of, is_arrow
+from . import arrow, dlpack, frames
 from .frames import is_a
 from .shapes import Entries, Grid
 
@@ -30,8 +31,8 @@ def opened(value: Any, mapped: Sequence[str] = ()) -> Any:
     if value is None or isinstance(value, _OPEN) or is_sparse(value):
         return value
     if is_a(value, "pyarrow", "Scalar"):
-        (column,) = arrow_columns.chunks_of(sys.modules["pyarrow"].repeat(value, 1))
-        return opened(arrow_values.values(column, slice(0, 1))[0])
+        (column,) = chunks_of(sys.modules["pyarrow"].repeat(value, 1))[1]
+        return opened(arrow.values(column)[0])
     if isinstance(value, Mapping):
         return Entries(list(value), list(value.values()))
     if type(value).__name__ in ("NAType", "NaTType"):
@@ -42,8 +43,8 @@ def opened(value: Any, mapped: Sequence[str] = ()) -> Any:
         return frames.of_table(value)
     if is_a(value, "xarray", "DataArray"):
         return frames.of_data_array(value, mapped)
-    if arrow_columns.is_arrow(value):
-        return arrow_values.whole(value)
+    if is_arrow(value):
+        return arrow.whole(value)
     if hasattr(value, "__dlpack__"):
         return dlpack.array_of(value)
     if callable(getattr(value, "keys", None)) and not hasattr(value, "__array__"):

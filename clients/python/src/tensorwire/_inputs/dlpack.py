@@ -8,11 +8,18 @@ from numpy.typing import NDArray
 
 from .._elements import BFLOAT16
 from .._errors import unsupported
-from . import capsules
 
 # The CPU's own memory, and that pinned for CUDA and ROCm.
 _HOST_DEVICES = (1, 3, 11)
 _UNSIGNED, _BFLOAT = 1, 4
+
+# Prototypes of our own, since other libraries set their types on those of ctypes.pythonapi.
+_name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 class _Tensor(ctypes.Structure):
@@ -48,8 +55,8 @@ class _Export:
 
     def __dlpack__(self, **options: Any) -> Any:
         capsule = self._value.__dlpack__(**options)
-        name = capsules.name_of(capsule)
-        address = capsules.pointer_of(capsule, name)
+        name = _name_of(capsule)
+        address = _pointer_of(capsule, name)
         if name == b"dltensor":
             tensor = _Tensor.from_address(address)
         elif name == b"dltensor_versioned" and _Versioned.from_address(address).version[0] == 1:

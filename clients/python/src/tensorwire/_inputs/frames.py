@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrow_values
+from . import arrow
 from .shapes import Axis, Grid, side_by_side
 
 
@@ -73,8 +73,8 @@ def _axis(index: Any) -> Axis:
 
 def _values(column: Any) -> NDArray[Any]:
     """Masked where pandas has a missing value. In plain floats it has none: NaN is a number."""
-    if (arrow := arrow_in(column)) is not None:
-        values = arrow_values.whole(arrow)
+    if (held := arrow_in(column)) is not None:
+        values = arrow.whole(held)
         values = values.values if isinstance(values, Grid) else values
         return values if isinstance(values, np.ndarray) else np.fromiter(values, object)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":

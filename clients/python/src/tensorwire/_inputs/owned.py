@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._results import Tensor
 from .arrays import NUMBERS
 from .containers import is_sparse
 from .frames import is_a
@@ -46,9 +45,11 @@ def _copy(value: Any) -> Any:
         return _items(value)
     if isinstance(value, Mapping):
         return dict(zip(value, _items(list(value.values())), strict=True))
-    if isinstance(value, Tensor):
-        fields: dict[str, Any] = _copy(vars(value))
-        return dataclasses.replace(value, **fields)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        record = copy.copy(value)
+        for field in dataclasses.fields(value):
+            object.__setattr__(record, field.name, owned(getattr(value, field.name)))
+        return record
     if isinstance(value, bytearray | array.array):
         return copy.copy(value)
     if isinstance(value, memoryview):

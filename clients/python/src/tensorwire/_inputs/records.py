@@ -15,7 +15,8 @@ from .. import _elements
 from .._elements import DTYPES
 from .._errors import unsupported
 from .._results import Tensor
-from .._settings import settings_of
+from .._settings import Dimensions, settings_of
+from .._work import Array
 from . import tensors
 from .arrays import array_of, mask_of
 from .containers import opened
@@ -37,8 +38,25 @@ def tensor(value: Any, type: str) -> Opened:
     )
     if is_notation or isinstance(value, str | bytes | bytearray) or opened(value) is None:
         return plain(value)
-    array = tensors.tensor(value, settings_of("Encode", type, None, {}), None)
-    return _array(array.elements, array.labels)
+    settings = settings_of("Encode", type, None, {})
+    array = tensors.tensor(value, settings, None)
+    return _arranged(array, settings.dimensions)
+
+
+def _arranged(array: Array, wanted: Dimensions) -> Opened:
+    """A `Tensor` may name its field's dimensions in another order, and the engine goes by position."""
+    elements, labels, own = array.elements, array.labels, array.settings.dimensions
+    if own.indexed != wanted.indexed and sorted(own.indexed) == sorted(wanted.indexed):
+        leading = elements.ndim - len(own.indexed)
+        order = (leading + own.indexed.index(name) for name in wanted.indexed)
+        elements = elements.transpose(*range(leading), *order)
+    if own.mapped != wanted.mapped and sorted(own.mapped) == sorted(wanted.mapped):
+        places = [own.mapped.index(name) for name in wanted.mapped]
+        if labels is None:
+            elements = np.moveaxis(elements, places, range(len(places)))
+        else:
+            labels = [labels[at + n] for at in range(0, len(labels), len(places)) for n in places]
+    return _array(elements, labels)
 
 
 def plain(value: Any) -> Opened:

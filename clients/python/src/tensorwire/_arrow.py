@@ -1,0 +1,111 @@
+"""Any library's Arrow data, through arro3. nanoarrow opens the types and buffers that arro3 hides."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import nanoarrow
+import numpy as np
+from arro3.core import Array, ArrayReader, Field, RecordBatch, RecordBatchReader, Schema
+from arro3.io import read_ipc_stream, write_ipc_stream
+from numpy.typing import NDArray
+
+# Views, by their names in Arrow's C interface, and the types that hold the same values in order.
+_PLAIN = {"vu": "U", "vz": "Z", "+vl": "+L", "+vL": "+L"}
+_RUNS = "+r"
+_POLARS_ROWS = 1024
+
+
+def is_arrow(value: object) -> bool:
+    kind = type(value)
+    return hasattr(kind, "__arrow_c_array__") or hasattr(kind, "__arrow_c_stream__")
+
+
+def chunks_of(value: Any) -> tuple[Field, Iterator[Array]]:
+    """Those of a table are structs."""
+    if hasattr(value, "__arrow_c_array__"):
+        array = Array.from_arrow(value)
+        return array.field, iter([array])
+    reader = ArrayReader.from_arrow(value)
+    if type(value).__module__.startswith("polars.") and _has_nulls(layout_of(reader.field)):
+        return reader.field, _through_ipc(value)
+    return reader.field, iter(reader)
+
+
+def _has_nulls(layout: Any) -> bool:
+    return layout.format == "n" or any(map(_has_nulls, layout.children))
+
+
+def _through_ipc(value: Any) -> Iterator[Array]:
+    """polars gives a column of nulls a buffer, which arro3 refuses in memory."""
+    is_column = hasattr(value, "to_frame")
+    for rows in (value.to_frame() if is_column else value).iter_slices(_POLARS_ROWS):
+        for batch in read(rows.write_ipc_stream(None, compression="uncompressed").getvalue()):
+            yield batch.column(0) if is_column else batch.to_struct_array()
+
+
+def layout_of(field: Any) -> Any:
+    """With the `format`, `name`, `metadata` and `children` of the C interface."""
+    return nanoarrow.c_schema(field)
+
+
+def plain_field(field: Field) -> Field | None:
+    """The field with no views, dictionaries or runs. None if it has none."""
+    plain = _plain(layout_of(field))
+    return None if plain is None else Field.from_arrow(plain)
+
+
+def _plain(layout: Any) -> Any:
+    if layout.dictionary is not None or layout.format == _RUNS:
+        inner = layout.child(1) if layout.dictionary is None else layout.dictionary
+        inner = _plain(inner) or inner
+        metadata = layout.metadata or inner.metadata
+        return inner.modify(name=layout.name, flags=layout.flags & 2, metadata=metadata)
+    children = list(map(_plain, layout.children))
+    if layout.format not in _PLAIN and not any(children):
+        return None
+    children = [new or old for new, old in zip(children, layout.children, strict=True)]
+    return layout.modify(format=_PLAIN.get(layout.format, layout.format), children=children)
+
+
+def compacted(array: Array, plain: Field) -> Array:
+    """A slice of views or of a dictionary has all the buffers of the whole. This has only its own.
+
+    A cast alone would convert all the items of a list, also those outside the slice.
+    """
+    return array.take(Array.from_numpy(np.arange(len(array)))).cast(plain)
+
+
+def as_list(array: Array) -> Array:
+    """A map as the list of its entries, which it is in memory."""
+    layout = layout_of(array.field).modify(format="+l")
+    return Array.from_arrow_pycapsule(layout.__arrow_c_schema__(), array.__arrow_c_array__()[1])
+
+
+def split(data: bytes, end: int, places: NDArray[Any] | None = None) -> Array:
+    """The texts of `data`, each of which has the byte `end` behind it, or those at `places`."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == end)
+    offsets = np.zeros(2 * len(ends) + 1, np.int64)
+    offsets[1::2], offsets[2::2] = ends, ends + 1
+    # Every other one of these is an end.
+    both = nanoarrow.c_array_from_buffers(
+        nanoarrow.large_string(), 2 * len(ends), [None, offsets, data]
+    )
+    return picked(Array.from_arrow(both), 2 * (np.arange(len(ends)) if places is None else places))
+
+
+def picked(array: Array, places: NDArray[Any]) -> Array:
+    """A negative place gives a null."""
+    buffers = np.packbits(places >= 0, bitorder="little"), places.clip(0).astype(np.int64)
+    return array.take(nanoarrow.c_array_from_buffers(nanoarrow.int64(), len(places), buffers))
+
+
+def written(schema: Schema, batches: Sequence[RecordBatch]) -> memoryview:
+    """An IPC stream, with none of the compression that the server refuses."""
+    file = io.BytesIO()
+    write_ipc_stream(RecordBatchReader.from_batches(schema, batches), file, compression=None)
+    return file.getbuffer()
+
+
+def read(stream: bytes) -> RecordBatchReader:
+    return read_ipc_stream(stream)

@@ -1,0 +1,156 @@
+"""The calls that apply a server's mappings, each as a plan."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+from . import _extracting
+from ._documents import Documents
+from ._errors import TensorwireError, reading
+from ._feeding import Fed, Feeding, joined
+from ._hits import Hits
+from ._inputs import documents
+from ._inputs.lines import Lines, TypesWanted
+from ._options import CallOptions, check_call
+from ._remote import Remote
+from ._results import MappingInfo, Target
+from ._served import Served, listed, with_columns
+from ._steps import Give, Plan
+from .v1 import documents_pb2 as pb
+
+
+def encode_documents(
+    remote: Remote,
+    rows: Any,
+    mapping: str,
+    *,
+    update: bool | None = None,
+    rejects: bool = False,
+    digest: str | None = None,
+    **options: Unpack[CallOptions],
+) -> Plan[Documents]:
+    """Makes a put of each row, as `tensorwire feed` does with that mapping.
+
+    Args:
+        rows: An Arrow, pandas or polars table, or dicts with any vectors that `encode` takes.
+        mapping: Its name, which is that of its file without the extension.
+        update: Whether to make updates that assign each field. By default the mapping says.
+        rejects: Whether to go on after a bad row. By default the first one raises.
+        digest: That of the mapping which is meant. Any other fails with MAPPING_CHANGED.
+    """
+    check_call(options)
+    served = Served(remote, mapping, digest)
+
+    def attempt() -> Plan[Documents]:
+        parts: list[Fed] = []
+
+        def keep(part: Fed) -> Plan[None]:
+            yield from ()
+            parts.append(part)
+
+        yield from Feeding(served, update, rejects, keep).run(rows)
+        return joined(parts)
+
+    return served.restarted(attempt, lambda: documents.can_be_read_again(rows))
+
+
+def iter_documents(
+    remote: Remote,
+    rows: Any,
+    mapping: str,
+    *,
+    update: bool | None = None,
+    rejects: bool = False,
+    digest: str | None = None,
+    **options: Unpack[CallOptions],
+) -> Plan[None]:
+    """As `encode_documents`, but gives the documents in parts of about a mebibyte, and holds a few.
+
+    Rows are counted through all the parts. `timeout` starts anew with each.
+    """
+    check_call(options)
+    served, has_given = Served(remote, mapping, digest), False
+
+    def give(part: Fed) -> Plan[None]:
+        nonlocal has_given
+        has_given = True
+        yield Give(joined([part]))
+        remote.renew()
+
+    return served.restarted(
+        lambda: Feeding(served, update, rejects, give).run(rows),
+        lambda: not has_given and documents.can_be_read_again(rows),
+    )
+
+
+def encode_query(
+    remote: Remote,
+    values: Mapping[str, Any],
+    mapping: str,
+    *,
+    digest: str | None = None,
+    **options: Unpack[CallOptions],
+) -> Plan[dict[str, Any]]:
+    """The inputs for a query's body, from values under the names of columns or of inputs."""
+    check_call(options)
+    served, record = Served(remote, mapping, digest), documents.values_of(values)
+    return served.restarted(lambda: _query(served, record), _always)
+
+
+def _query(served: Served, record: dict[str, Any]) -> Plan[dict[str, Any]]:
+    lines = Lines()
+    with reading():
+        try:
+            lines.add(record, served.types, is_steady=True, whole="")
+        except TypesWanted:
+            yield from served.learn_types(of_inputs=True)
+            lines.add(record, served.types, is_steady=True, whole="")
+    kind = pb.EncodeQueryRequest
+    request = served.request(kind, with_columns(kind, "values", lines))
+    try:
+        data = yield from served.remote.whole("EncodeQuery", request, lines.size)
+    except TensorwireError as error:
+        raise lines.explained(error) from error.__cause__
+    return {
+        own.name: own.hex or (json.loads(own.json) if own.json else "")
+        for own in pb.EncodeQueryResponse.FromString(data).inputs
+    }
+
+
+def decode_documents(
+    remote: Remote,
+    body: Any,
+    mapping: str,
+    *,
+    digest: str | None = None,
+    **options: Unpack[CallOptions],
+) -> Plan[Hits]:
+    """Reads a query's result, a page of `/document/v1` or the lines of a visit.
+
+    `body` is bytes or text. Parsed JSON does too, but is first written out again.
+    """
+    check_call(options)
+    served = Served(remote, mapping, digest)
+    data = body if type(body) is bytes else documents.bytes_of(body)
+    return served.restarted(lambda: _extracting.hits(served, data), _always)
+
+
+def list_mappings(remote: Remote, **options: Unpack[CallOptions]) -> Plan[dict[str, MappingInfo]]:
+    """The server's mappings, by their names."""
+    check_call(options)
+    return {
+        own.name: MappingInfo(
+            own.name,
+            own.digest,
+            own.document_type,
+            own.namespace,
+            own.update,
+            {field.name: Target(field.type, field.column) for field in own.fields},
+            {input.name: Target(input.type, input.column) for input in own.inputs},
+        )
+        for own in (yield from listed(remote))
+    }
+
+
+def _always() -> bool:
+    return True

@@ -1,0 +1,186 @@
+"""A body to hits through a server, in parts if it is long."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from arro3.core import RecordBatchReader, Table
+
+from . import _arrow, _elements, _wire
+from ._errors import TensorwireError, is_about_input, is_too_large
+from ._hits import Hits, Stacked
+from ._remote import WHOLE_BYTES
+from ._served import Served
+from ._steps import Plan, Window
+from ._work import MESSAGE_BYTES, split_text
+from .v1 import documents_pb2 as pb
+
+Reply = pb.DecodeDocumentsResponse
+
+_METHOD = "DecodeDocuments"
+# The score's column has the second name unless a field has it.
+_SCORE, _USUAL_SCORE = "hit.relevance", "relevance"
+
+
+def hits(served: Served, body: bytes) -> Plan[Hits]:
+    """Each part has the columns that its own documents show, and one table needs the same in all."""
+    parts, whole = list(_cut(body)), [memoryview(body)]
+    for given, labelled in (parts, False), (parts, True), (whole, False):
+        replies = yield from _Extracting(served, labelled).run(given)
+        if len(replies) == 1:
+            break
+        first, *others = (_arrow.read(reply.arrow).schema for reply in replies)
+        if all(map(first.equals, others)):
+            break
+    pages = [reply for reply in replies if reply.HasField("continues")]
+    continues = bool(pages) and pages[-1].continues
+    warnings = {warning: None for reply in replies for warning in reply.warnings}
+    # A later part has gone on from an earlier one's token.
+    notes = [note for note in warnings if continues or "has a continuation token" not in note]
+    served.remote.warnings.log(served.name, notes)
+    incomplete = continues or any(reply.degraded for reply in replies)
+    return Hits(_Columns(replies), incomplete, notes, served.digest)
+
+
+def _cut(body: bytes) -> Iterator[memoryview]:
+    start = 0
+    while len(body) > WHOLE_BYTES and (end := _end(body, start)):
+        yield memoryview(body)[start:end]
+        start = end
+    yield memoryview(body)[start:]
+
+
+def _end(body: bytes, start: int) -> int:
+    """Of the part that has more behind it, or else 0."""
+    if len(body) - start <= MESSAGE_BYTES:
+        return 0
+    at = body.rfind(b"}\n{", start, start + MESSAGE_BYTES)
+    at = at if at >= 0 else body.find(b"}\n{", start)
+    return at + 2 if at >= 0 else 0
+
+
+class _Extracting:
+    def __init__(self, served: Served, labelled: bool) -> None:
+        self._served, self._remote, self._labelled = served, served.remote, labelled
+        self._replies: list[Reply] = []
+
+    def run(self, parts: list[memoryview]) -> Plan[list[Reply]]:
+        window = Window(self._remote.in_flight)
+        for part in parts:
+            request = self._request(part, 0)
+            if len(parts) == 1 or len(part) > WHOLE_BYTES:
+                plan = self._remote.whole(_METHOD, request, len(part))
+            else:
+                started = yield from self._remote.start(_METHOD, request, bytes)
+                plan = self._remote.or_in_pieces(started, _METHOD, request)
+            yield from window.add(self._finish(part, plan))
+        yield from window.drain()
+        return self._replies
+
+    def _request(self, part: memoryview, first_row: int) -> bytes:
+        kind = pb.DecodeDocumentsRequest
+        body = _wire.field(kind, "body", [part])
+        options = {"first_row": first_row, "arrow": True, "labelled": self._labelled}
+        return self._served.request(kind, body, **options)
+
+    def _finish(self, part: memoryview, plan: Plan[bytes]) -> Plan[None]:
+        try:
+            reply = Reply.FromString((yield from plan))
+        except TensorwireError as error:
+            before = sum(len(reply.ids) for reply in self._replies)
+            # Only now is it known which number the bad document has.
+            if before and is_about_input(error) and not is_too_large(error):
+                yield from self._remote.whole(_METHOD, self._request(part, before), len(part))
+            raise
+        self._served.saw(reply.digest)
+        self._replies.append(reply)
+
+
+class _Columns:
+    """Replies with the same columns, as one table."""
+
+    def __init__(self, replies: list[Reply]) -> None:
+        self._replies = replies
+
+    def __len__(self) -> int:
+        return sum(len(reply.ids) for reply in self._replies)
+
+    def _table(self) -> Table:
+        readers = [_arrow.read(reply.arrow) for reply in self._replies]
+        schema = readers[0].schema
+        return Table.from_batches([batch for own in readers for batch in own], schema=schema)
+
+    def stream(self) -> object:
+        return RecordBatchReader.from_arrow(self._table()).__arrow_c_stream__()
+
+    def ids(self) -> list[str]:
+        return [id for reply in self._replies for id in reply.ids]
+
+    def fields(self) -> dict[str, list[Any]]:
+        """From the table and not from the JSON, in which keys and binary data are all text."""
+        table = self._table()
+        others = {tensor.name for tensor in self._replies[0].tensors}
+        if _SCORE in table.column_names:
+            others.add(_SCORE)
+        elif not np.isnan(self._relevance()).all():
+            others.add(_USUAL_SCORE)
+        return {
+            name: _each(_arrow.layout_of(table.field(n)))(list(table.column(n).to_pylist()))
+            for n, name in enumerate(table.column_names)
+            if n and name not in others
+        }
+
+    def _relevance(self) -> Any:
+        return np.concatenate([np.array(reply.relevance, np.float64) for reply in self._replies])
+
+    def stacked(self, scores: bool) -> list[Stacked]:
+        if scores:
+            return [(_SCORE, "tensor()", self._relevance(), "float64", [len(self)], [], None)]
+        return list(map(self._stacked, range(len(self._replies[0].tensors))))
+
+    def _stacked(self, column: int) -> Stacked:
+        first = self._replies[0].tensors[column]
+        tensor = first.rows.header.tensor
+        data = bytearray()
+        missing: list[int] = []
+        counts: list[int] = []
+        labels: list[str] = []
+        count = 0
+        for reply in self._replies:
+            own = reply.tensors[column]
+            data += own.rows.data
+            missing += [count + row for row in own.missing]
+            counts += own.rows.block_counts
+            labels += split_text(own.rows.label_text, own.rows.label_lengths[:])
+            count += len(reply.ids)
+        blocks = (counts, labels) if tensor.mapped_dimensions else None
+        shape = [sum(counts) if blocks else count, *tensor.shape]
+        elements = _elements.name_of(_elements.BY_NUMBER[tensor.element_type])
+        return first.name, first.rows.header.type, data, elements, shape, missing, blocks
+
+
+def _each(layout: Any) -> Callable[[list[Any]], list[Any]]:
+    """Makes arro3's values those of `Embedded`."""
+    convert = _converter(layout)
+    if convert is None:
+        return list
+    return lambda values: [None if value is None else convert(value) for value in values]
+
+
+def _converter(layout: Any) -> Callable[[Any], Any] | None:
+    if layout.format == "u" and b"ARROW:extension:name" in dict(layout.metadata or {}):
+        return json.loads
+    if layout.format == "+l":
+        return _each(layout.child(0))
+    if layout.format == "+m":
+        values = _each(layout.child(0).child(1))
+        return lambda pairs: dict(
+            zip([key for key, _ in pairs], values([value for _, value in pairs]), strict=True)
+        )
+    if layout.format == "+s":
+        inner = {child.name: _each(child) for child in layout.children}
+        return lambda members: {
+            name: inner[name]([value])[0] for name, value in members.items() if value is not None
+        }
+    return None

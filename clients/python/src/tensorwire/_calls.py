@@ -1,23 +1,32 @@
-"""Each public call as a plan for any engine: the arguments are read, and the result is shaped."""
+"""Each public call as a plan for any engine. Its signature and its words are those of every client."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _batches, _elements
-from ._engine import Engine, Write
+from ._engine import Engine
 from ._errors import TensorwireError
 from ._inputs import array_rows, blobs, many, tensors
 from ._inputs.lengths import OneLength
-from ._options import Format
+from ._options import (
+    CallOptions,
+    ConvertOptions,
+    DecodeOptions,
+    Encoded,
+    EncodeOptions,
+    Format,
+    Value,
+    Values,
+)
 from ._outputs import Listed, Stacked, finished
 from ._remedies import worded
 from ._results import Inspection, Tensor, TensorHeader
 from ._settings import Settings, settings_of
 from ._steps import Plan
-from ._streams import MemorySource, ReaderSource, Source
+from ._streams import AsyncReader, MemorySource, Reader, ReaderSource, Source, Writer, sink
 from ._work import Blob
 
 T = TypeVar("T")
@@ -28,34 +37,85 @@ _LEAST_RESULT_BYTES = 40
 
 
 def encode(
-    engine: Engine, value: Any, type: str | None, format: Format, options: Options
+    engine: Engine,
+    array: Value,
+    type: str | None = None,
+    *,
+    format: Format = "binary",
+    **options: Unpack[EncodeOptions],
 ) -> Plan[Any]:
+    """Encodes a tensor of any size, as bytes, as text or as parsed JSON.
+
+    `type` is a Vespa type such as "tensor<bfloat16>(x[384])", or only a cell type such as
+    "bfloat16". Without it, the cell type is the one that suits the array.
+    """
     settings = settings_of("Encode", type, format, options)
-    array = tensors.tensor(value, settings, options.get("labels"))
-    return finished((yield from _advised(engine.one(array), settings)), settings)
+    item = tensors.tensor(array, settings, options.get("labels"))
+    return finished((yield from _advised(engine.one(item), settings)), settings)
 
 
 def decode(
-    engine: Engine, data: Any, type: str | None, format: Format | None, options: Options
+    engine: Engine,
+    data: Encoded,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    **options: Unpack[DecodeOptions],
 ) -> Plan[Tensor]:
+    """Decodes a tensor of any size.
+
+    `type` is checked, sets the order of the axes, and is needed for text that has none.
+    """
     settings = settings_of("Decode", type, format, options)
     return _advised(engine.one(blobs.blob(data, settings)), settings)
 
 
 def convert(
     engine: Engine,
-    data: Any,
-    type: str | None,
-    format: Format | None,
-    to_format: Format,
-    options: Options,
+    data: Encoded,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    to_format: Format = "binary",
+    **options: Unpack[ConvertOptions],
 ) -> Plan[Any]:
+    """Changes the format or the cells of an encoded tensor of any size."""
     settings = settings_of("Convert", type, format, options, to_format or "binary")
     blob = blobs.blob(data, settings)
     return finished((yield from _advised(engine.one(blob), settings)), settings)
 
 
-def encode_many(
+def encode_rows(
+    engine: Engine,
+    rows: Values,
+    type: str | None = None,
+    *,
+    format: Format = "binary",
+    **options: Unpack[EncodeOptions],
+) -> Plan[list[Any]]:
+    """Encodes each row of a matrix, a column or an iterable, of any number.
+
+    The first bad row raises its error, with its number in `row`.
+    """
+    return _encode_many(engine, rows, type, format, options, rows=True)
+
+
+def encode_batch(
+    engine: Engine,
+    arrays: Values,
+    type: str | None = None,
+    *,
+    format: Format = "binary",
+    **options: Unpack[EncodeOptions],
+) -> Plan[list[Any]]:
+    """Encodes many tensors in few calls. A bad item has its error in place of its result.
+
+    An item that needs a type of its own is given as a `Tensor`.
+    """
+    return _encode_many(engine, arrays, type, format, options, rows=False)
+
+
+def _encode_many(
     engine: Engine, values: Any, type: str | None, format: Format, options: Options, *, rows: bool
 ) -> Plan[list[Any]]:
     settings = settings_of("Encode", type, format, options)
@@ -76,8 +136,14 @@ def encode_many(
 
 
 def decode_batch(
-    engine: Engine, items: Any, type: str | None, format: Format | None, options: Options
+    engine: Engine,
+    items: Values,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    **options: Unpack[DecodeOptions],
 ) -> Plan[list[Tensor | TensorwireError]]:
+    """Decodes many tensors in few calls. A bad item has its error in place of its result."""
     settings = settings_of("Decode", type, format, options)
     many.check(items)
     engine.will_hold(_LEAST_RESULT_BYTES * many.count(items))
@@ -87,8 +153,17 @@ def decode_batch(
 
 
 def decode_rows(
-    engine: Engine, items: Any, type: str | None, format: Format | None, options: Options
-) -> Plan[NDArray[Any] | list[Tensor]]:
+    engine: Engine,
+    items: Values,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    **options: Unpack[DecodeOptions],
+) -> Plan[Any]:
+    """Decodes tensors of one type to one array, or for a mapped type to a list of `Tensor`.
+
+    The first bad row raises its error, with its number in `row`.
+    """
     settings = settings_of("Decode", type, format, options)
     many.check(items)
     engine.will_hold(count := many.count(items))
@@ -112,43 +187,58 @@ def _no_rows(engine: Engine, settings: Settings) -> Plan[NDArray[Any] | list[Ten
 
 def encode_stream(
     engine: Engine,
-    reader: Any,
-    write: Write,
-    type: str | None,
+    reader: Reader | AsyncReader,
+    writer: Writer,
+    type: str | None = None,
+    *,
     shape: Sequence[int],
     dtype: DTypeLike,
-    format: Format,
-    options: Options,
+    format: Format = "binary",
+    **options: Unpack[EncodeOptions],
 ) -> Plan[str]:
+    """Encodes the raw little-endian elements in `reader` to `writer`, and returns the type.
+
+    The tensor is never held. If this raises, discard what the writer was given.
+    """
     settings = _for_writer(settings_of("Encode", type, format, options))
     array = tensors.raw(shape, dtype, settings, options.get("labels"))
-    return _advised(engine.encode_stream(array, ReaderSource(reader), write), settings)
+    return _advised(engine.encode_stream(array, ReaderSource(reader), sink(writer)), settings)
 
 
 def decode_stream(
     engine: Engine,
-    reader: Any,
-    write: Write,
-    type: str | None,
-    format: Format | None,
-    options: Options,
+    reader: Reader | AsyncReader,
+    writer: Writer,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    **options: Unpack[DecodeOptions],
 ) -> Plan[TensorHeader]:
+    """Decodes the tensor in `reader`, and gives its raw little-endian elements to `writer`.
+
+    Only the labels are held. If this raises, discard what the writer was given.
+    """
     settings = blobs.for_bytes(settings_of("Decode", type, format, options))
-    return _advised(engine.decode_stream(settings, ReaderSource(reader), write), settings)
+    return _advised(engine.decode_stream(settings, ReaderSource(reader), sink(writer)), settings)
 
 
 def convert_stream(
     engine: Engine,
-    reader: Any,
-    write: Write,
-    type: str | None,
-    format: Format | None,
-    to_format: Format,
-    options: Options,
+    reader: Reader | AsyncReader,
+    writer: Writer,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    to_format: Format = "binary",
+    **options: Unpack[ConvertOptions],
 ) -> Plan[str]:
+    """Converts the tensor in `reader` to `writer`, and returns its new type.
+
+    If this raises, discard what the writer was given.
+    """
     settings = settings_of("Convert", type, format, options, to_format or "binary")
     settings = _for_writer(blobs.for_bytes(settings))
-    return _advised(engine.convert_stream(settings, ReaderSource(reader), write), settings)
+    return _advised(engine.convert_stream(settings, ReaderSource(reader), sink(writer)), settings)
 
 
 def _for_writer(settings: Settings) -> Settings:
@@ -158,8 +248,14 @@ def _for_writer(settings: Settings) -> Settings:
 
 
 def inspect(
-    engine: Engine, data: Any, type: str | None, format: Format | None, options: Options
+    engine: Engine,
+    data: Encoded | Reader | AsyncReader,
+    type: str | None = None,
+    *,
+    format: Format | None = None,
+    **options: Unpack[CallOptions],
 ) -> Plan[Inspection]:
+    """Validates and summarizes an encoded tensor, in memory or in a reader."""
     settings = settings_of("Inspect", type, format, options)
     source: Source
     if hasattr(data, "read"):

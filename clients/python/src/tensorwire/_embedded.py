@@ -4,12 +4,12 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import partial, wraps
 from typing import Any, NoReturn, TypeVar, Unpack
 
 import numpy as np
 
-from . import _elements
+from . import _calls, _elements
 from ._blocking import Blocking
 from ._calls import Options
 from ._documents import Documents
@@ -18,6 +18,7 @@ from ._hits import Hits
 from ._local import Local, binding, compiled, error_of
 from ._mappings import Mappings
 from ._options import CallOptions, Format, Value, check_call
+from ._overloads import Encodes, Object, overloaded
 from ._settings import settings_of
 from ._steps import Plan
 
@@ -124,18 +125,21 @@ class Embedded(Blocking):
             raise no_memory(error) from error
         raise AssertionError(f"{step} needs a server")
 
-    def _encode(self, array: Value, type: str | None, format: Format, options: Options) -> Any:
-        """Reading the arguments takes far longer than encoding a vector. So a plain array goes
-        straight to the plan that served the last one like it."""
+    @wraps(_calls.encode)
+    def _encode(
+        self, array: Value, type: str | None = None, *, format: Format = "binary", **options: Any
+    ) -> Any:
+        # Reading the arguments takes far longer than encoding a vector. So a plain array goes
+        # straight to the plan that served the last one like it.
         if array.__class__ is not np.ndarray:
-            return super()._encode(array, type, format, options)
+            return super().encode(array, type, format=format, **options)
         key = type, format, array.dtype, array.shape, *options.items()
         try:
             return self._shortcuts[key](array)
         # The call is new, an option is a list, the array has strides, or the error needs its words.
         except (KeyError, TypeError, ValueError, self._refusal):
             pass
-        result = super()._encode(array, type, format, options)
+        result = super().encode(array, type, format=format, **options)
         if _is_plain(array, format, options):
             settings = settings_of("Encode", type, format, options)
             if not settings.dimensions.mapped:
@@ -144,6 +148,8 @@ class Embedded(Blocking):
                 plan = compiled(settings, _elements.name_of(array.dtype), array.shape)
                 self._shortcuts[key] = plan.one
         return result
+
+    encode: Encodes[bytes, str, Object] = overloaded(_encode)
 
 
 def _no_mappings() -> NoReturn:

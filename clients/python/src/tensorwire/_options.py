@@ -21,7 +21,6 @@ Values = Any
 """Many tensors: an iterable of them, a matrix, or a column."""
 Encoded = bytes | bytearray | memoryview | str | Mapping[str, Any] | list[Any] | float
 """An encoded tensor in memory, or parsed JSON. Text may also come as UTF-8 bytes."""
-Encoding = bytes | str | dict[str, Any]
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_TIMEOUT = 300.0

@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from inspect import isawaitable
+from inspect import isawaitable, iscoroutinefunction
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,6 +35,10 @@ Settle = Callable[[Any], Any]
 
 class Reader(Protocol):
     def read(self, size: int, /) -> bytes: ...
+
+
+class AsyncReader(Protocol):
+    async def read(self, size: int, /) -> bytes: ...
 
 
 class Writer(Protocol):
@@ -170,7 +174,19 @@ def at_once(value: Any) -> Any:
     return value
 
 
-def write_all(writer: Writer, data: bytes) -> object:
+def sink(writer: Any) -> Callable[[bytes], Any]:
+    """What writes to a file, or gives an awaitable for an asynchronous writer."""
+
+    async def write_and_drain(data: bytes) -> None:
+        writer.write(data)
+        await writer.drain()
+
+    drains = iscoroutinefunction(getattr(writer, "drain", None))
+    is_stream = drains and not iscoroutinefunction(writer.write)
+    return write_and_drain if is_stream else partial(_write_all, writer)
+
+
+def _write_all(writer: Writer, data: bytes) -> object:
     """An unbuffered file or socket may take only a part. Other writers' results are passed on."""
     if not isinstance(writer, io.RawIOBase):
         return writer.write(data)

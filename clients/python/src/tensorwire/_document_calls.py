@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any, Unpack
 
 from . import _extracting
-from ._documents import Documents
+from ._documents import Documents, before_rejects
 from ._errors import TensorwireError, reading
 from ._feeding import Fed, Feeding, joined
 from ._hits import Hits
@@ -13,10 +14,13 @@ from ._inputs import documents
 from ._inputs.lines import Lines, TypesWanted
 from ._options import CallOptions, check_call
 from ._remote import Remote
-from ._results import MappingInfo, Target
+from ._results import MappingInfo
 from ._served import Served, listed, with_columns
 from ._steps import Give, Plan
 from .v1 import documents_pb2 as pb
+
+_FACTS = attrgetter("name", "digest", "document_type", "namespace", "update")
+_TARGET = attrgetter("name", "type", "column")
 
 
 def encode_documents(
@@ -46,9 +50,11 @@ def encode_documents(
 
         def keep(part: Fed) -> Plan[None]:
             yield from ()
+            if part.rejects and not rejects:
+                raise part.rejects[0]
             parts.append(part)
 
-        yield from Feeding(served, update, rejects, keep).run(rows)
+        yield from Feeding(served, update, keep).run(rows)
         return joined(parts)
 
     return served.restarted(attempt, lambda: documents.can_be_read_again(rows))
@@ -66,7 +72,8 @@ def iter_documents(
 ) -> Plan[None]:
     """As `encode_documents`, but gives the documents in parts of about a mebibyte, and holds a few.
 
-    Rows are counted through all the parts. `timeout` starts anew with each.
+    Rows are counted through all the parts, and `timeout` starts anew with each. The documents
+    before a bad row come before its error.
     """
     check_call(options)
     served, has_given = Served(remote, mapping, digest), False
@@ -74,11 +81,15 @@ def iter_documents(
     def give(part: Fed) -> Plan[None]:
         nonlocal has_given
         has_given = True
-        yield Give(joined([part]))
+        made = joined([part])
+        if made.rejects and not rejects:
+            yield Give(before_rejects(made))
+            raise made.rejects[0]
+        yield Give(made)
         remote.renew()
 
     return served.restarted(
-        lambda: Feeding(served, update, rejects, give).run(rows),
+        lambda: Feeding(served, update, give).run(rows),
         lambda: not has_given and documents.can_be_read_again(rows),
     )
 
@@ -122,32 +133,26 @@ def decode_documents(
     body: Any,
     mapping: str,
     *,
+    labelled: bool = False,
     digest: str | None = None,
     **options: Unpack[CallOptions],
 ) -> Plan[Hits]:
     """Reads a query's result, a page of `/document/v1` or the lines of a visit.
 
-    `body` is bytes or text. Parsed JSON does too, but is first written out again.
+    `body` is bytes or text. Parsed JSON does too, but is first written out again. With
+    `labelled`, the Arrow table has maps for all mapped tensors, and so one type for any body.
     """
     check_call(options)
     served = Served(remote, mapping, digest)
     data = body if type(body) is bytes else documents.bytes_of(body)
-    return served.restarted(lambda: _extracting.hits(served, data), _always)
+    return served.restarted(lambda: _extracting.hits(served, data, labelled), _always)
 
 
 def list_mappings(remote: Remote, **options: Unpack[CallOptions]) -> Plan[dict[str, MappingInfo]]:
-    """The server's mappings, by their names."""
+    """The mappings, by their names."""
     check_call(options)
     return {
-        own.name: MappingInfo(
-            own.name,
-            own.digest,
-            own.document_type,
-            own.namespace,
-            own.update,
-            {field.name: Target(field.type, field.column) for field in own.fields},
-            {input.name: Target(input.type, input.column) for input in own.inputs},
-        )
+        own.name: MappingInfo.of(*_FACTS(own), map(_TARGET, own.fields), map(_TARGET, own.inputs))
         for own in (yield from listed(remote))
     }
 

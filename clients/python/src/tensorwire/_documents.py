@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -34,7 +34,7 @@ class Documents:
         lines: A feed in JSON Lines, exactly as `tensorwire feed` writes it.
         rejects: The errors of the rows that gave no line, each with its `row`.
         warnings: Such as of a column that goes nowhere.
-        digest: That of the server's mapping. None from `Embedded`.
+        digest: That of the mapping.
         first_row: The number of rows in the earlier parts of `iter_documents`.
     """
 
@@ -44,8 +44,8 @@ class Documents:
     namespace: str
     is_update: bool
     _ids: str = field(repr=False)
-    warnings: Sequence[str] = ()
-    digest: str | None = None
+    warnings: Sequence[str]
+    digest: str
     first_row: int = 0
 
     def __len__(self) -> int:
@@ -127,6 +127,13 @@ class Documents:
         }
         schema = Schema([Field(name, _TEXT) for name in columns])
         return Table.from_arrays(list(columns.values()), schema=schema).__arrow_c_stream__()
+
+
+def before_rejects(documents: Documents) -> Documents:
+    count = (documents.rejects[0].row or 0) - documents.first_row
+    lines = b"".join(line + b"\n" for line in documents._each()[:count])
+    ids = "".join(f"{id}\0" for id in documents.ids[:count])
+    return replace(documents, lines=lines, rejects=[], _ids=ids)
 
 
 def _body(line: bytes) -> bytes:

@@ -13,12 +13,13 @@ from . import _calls, _elements
 from ._blocking import Blocking
 from ._calls import Options
 from ._documents import Documents
-from ._errors import no_memory, unsupported
+from ._errors import no_memory
 from ._hits import Hits
 from ._local import Local, binding, compiled, error_of
 from ._mappings import Mappings
 from ._options import CallOptions, Format, Value, check_call
 from ._overloads import Encodes, Object, overloaded
+from ._results import MappingInfo
 from ._settings import settings_of
 from ._steps import Plan
 
@@ -71,7 +72,7 @@ class Embedded(Blocking):
         **options: Unpack[CallOptions],
     ) -> Documents:
         """As `Client.encode_documents`. A table is read in place."""
-        mappings = self._mappings_for(digest, options)
+        mappings = self._mappings_for(mapping, digest, options)
         return mappings.encode_documents(rows, mapping, update, rejects, self._engine(options).tick)
 
     def iter_documents(
@@ -85,8 +86,10 @@ class Embedded(Blocking):
         **options: Unpack[CallOptions],
     ) -> Iterator[Documents]:
         """As `Client.iter_documents`."""
-        encode = partial(self.encode_documents, mapping=mapping, update=update, rejects=rejects)
-        return self._mappings_for(digest, options).iter_documents(rows, partial(encode, **options))
+        encode = partial(self.encode_documents, mapping=mapping, update=update, rejects=True)
+        return self._mappings_for(mapping, digest, options).iter_documents(
+            rows, partial(encode, **options), rejects
+        )
 
     def encode_query(
         self,
@@ -97,20 +100,34 @@ class Embedded(Blocking):
         **options: Unpack[CallOptions],
     ) -> dict[str, Any]:
         """As `Client.encode_query`."""
-        return self._mappings_for(digest, options).encode_query(values, mapping)
+        return self._mappings_for(mapping, digest, options).encode_query(values, mapping)
 
     def decode_documents(
-        self, body: Any, mapping: str, *, digest: str | None = None, **options: Unpack[CallOptions]
+        self,
+        body: Any,
+        mapping: str,
+        *,
+        labelled: bool = False,
+        digest: str | None = None,
+        **options: Unpack[CallOptions],
     ) -> Hits:
         """As `Client.decode_documents`."""
-        return self._mappings_for(digest, options).decode_documents(body, mapping)
+        return self._mappings_for(mapping, digest, options).decode_documents(
+            body, mapping, labelled
+        )
 
-    def _mappings_for(self, digest: str | None, options: Options) -> Mappings:
+    def list_mappings(self, **options: Unpack[CallOptions]) -> dict[str, MappingInfo]:
+        """As `Client.list_mappings`."""
+        check_call(options)
+        return self._mappings.listed() if self._mappings else {}
+
+    def _mappings_for(self, name: str, digest: str | None, options: Options) -> Mappings:
+        mappings = self._mappings or _no_mappings()
         if options:
             check_call(options)
         if digest:
-            raise unsupported("Embedded has no digests, since its mappings never change")
-        return self._mappings or _no_mappings()
+            mappings.check(name, digest)
+        return mappings
 
     def _engine(self, options: Options) -> Local:
         return Local(time.monotonic() + options.get("timeout", self._timeout))

@@ -119,6 +119,11 @@ def no_memory(need: int | MemoryError) -> TensorwireError:
     return TensorwireError(grpc.StatusCode.RESOURCE_EXHAUSTED, "MEMORY_LIMIT", message)
 
 
+def mapping_changed(name: str, digest: str, wanted: str) -> TensorwireError:
+    message = f"the mapping {name!r} has the digest {digest}, and not {wanted}"
+    return TensorwireError(grpc.StatusCode.FAILED_PRECONDITION, "MAPPING_CHANGED", message)
+
+
 def closed() -> TensorwireError:
     return TensorwireError(grpc.StatusCode.CANCELLED, "", "the client is closed")
 

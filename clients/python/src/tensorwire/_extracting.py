@@ -8,7 +8,6 @@ import numpy as np
 from arro3.core import RecordBatchReader, Table
 
 from . import _arrow, _elements, _wire
-from ._errors import TensorwireError, is_about_input, is_too_large
 from ._hits import Hits, Stacked
 from ._remote import WHOLE_BYTES
 from ._served import Served
@@ -17,17 +16,20 @@ from ._work import MESSAGE_BYTES, split_text
 from .v1 import documents_pb2 as pb
 
 Reply = pb.DecodeDocumentsResponse
+Part = tuple[int, memoryview]
+"""Some of a body, after the number of lines before it."""
 
 _METHOD = "DecodeDocuments"
+_CONTINUES = "the input is incomplete: its last page has a continuation token, so Vespa has more"
 # The score's column has the second name unless a field has it.
 _SCORE, _USUAL_SCORE = "hit.relevance", "relevance"
 
 
-def hits(served: Served, body: bytes) -> Plan[Hits]:
+def hits(served: Served, body: bytes, labelled: bool) -> Plan[Hits]:
     """Each part has the columns that its own documents show, and one table needs the same in all."""
-    parts, whole = list(_cut(body)), [memoryview(body)]
-    for given, labelled in (parts, False), (parts, True), (whole, False):
-        replies = yield from _Extracting(served, labelled).run(given)
+    parts, whole = list(_cut(body)), [(0, memoryview(body))]
+    for given, as_maps in [(parts, labelled), *[(parts, True)] * (not labelled), (whole, labelled)]:
+        replies = yield from _extract(served, given, as_maps)
         if len(replies) == 1:
             break
         first, *others = (_arrow.read(reply.arrow).schema for reply in replies)
@@ -35,20 +37,19 @@ def hits(served: Served, body: bytes) -> Plan[Hits]:
             break
     pages = [reply for reply in replies if reply.HasField("continues")]
     continues = bool(pages) and pages[-1].continues
-    warnings = {warning: None for reply in replies for warning in reply.warnings}
-    # A later part has gone on from an earlier one's token.
-    notes = [note for note in warnings if continues or "has a continuation token" not in note]
+    warnings = [warning for reply in replies for warning in reply.warnings]
+    notes = list(dict.fromkeys(warnings + [_CONTINUES] * continues))
     served.remote.warnings.log(served.name, notes)
     incomplete = continues or any(reply.degraded for reply in replies)
     return Hits(_Columns(replies), incomplete, notes, served.digest)
 
 
-def _cut(body: bytes) -> Iterator[memoryview]:
-    start = 0
+def _cut(body: bytes) -> Iterator[Part]:
+    start = lines = 0
     while len(body) > WHOLE_BYTES and (end := _end(body, start)):
-        yield memoryview(body)[start:end]
-        start = end
-    yield memoryview(body)[start:]
+        yield lines, memoryview(body)[start:end]
+        start, lines = end, lines + body.count(b"\n", start, end)
+    yield lines, memoryview(body)[start:]
 
 
 def _end(body: bytes, start: int) -> int:
@@ -60,41 +61,25 @@ def _end(body: bytes, start: int) -> int:
     return at + 2 if at >= 0 else 0
 
 
-class _Extracting:
-    def __init__(self, served: Served, labelled: bool) -> None:
-        self._served, self._remote, self._labelled = served, served.remote, labelled
-        self._replies: list[Reply] = []
+def _extract(served: Served, parts: list[Part], labelled: bool) -> Plan[list[Reply]]:
+    remote, kind, replies = served.remote, pb.DecodeDocumentsRequest, []
 
-    def run(self, parts: list[memoryview]) -> Plan[list[Reply]]:
-        window = Window(self._remote.in_flight)
-        for part in parts:
-            request = self._request(part, 0)
-            if len(parts) == 1 or len(part) > WHOLE_BYTES:
-                plan = self._remote.whole(_METHOD, request, len(part))
-            else:
-                started = yield from self._remote.start(_METHOD, request, bytes)
-                plan = self._remote.or_in_pieces(started, _METHOD, request)
-            yield from window.add(self._finish(part, plan))
-        yield from window.drain()
-        return self._replies
+    def finish(plan: Plan[bytes]) -> Plan[None]:
+        replies.append(Reply.FromString((yield from plan)))
+        served.saw(replies[-1].digest)
 
-    def _request(self, part: memoryview, first_row: int) -> bytes:
-        kind = pb.DecodeDocumentsRequest
+    window = Window(remote.in_flight)
+    for lines, part in parts:
         body = _wire.field(kind, "body", [part])
-        options = {"first_row": first_row, "arrow": True, "labelled": self._labelled}
-        return self._served.request(kind, body, **options)
-
-    def _finish(self, part: memoryview, plan: Plan[bytes]) -> Plan[None]:
-        try:
-            reply = Reply.FromString((yield from plan))
-        except TensorwireError as error:
-            before = sum(len(reply.ids) for reply in self._replies)
-            # Only now is it known which number the bad document has.
-            if before and is_about_input(error) and not is_too_large(error):
-                yield from self._remote.whole(_METHOD, self._request(part, before), len(part))
-            raise
-        self._served.saw(reply.digest)
-        self._replies.append(reply)
+        request = served.request(kind, body, first_row=lines, arrow=True, labelled=labelled)
+        if len(parts) == 1 or len(part) > WHOLE_BYTES:
+            plan = remote.whole(_METHOD, request, len(part))
+        else:
+            started = yield from remote.start(_METHOD, request, bytes)
+            plan = remote.or_in_pieces(started, _METHOD, request)
+        yield from window.add(finish(plan))
+    yield from window.drain()
+    return replies
 
 
 class _Columns:

@@ -35,10 +35,10 @@ class Feeding:
     """One attempt at a call. `take` is a plan for each reply, and is given them in order."""
 
     def __init__(
-        self, served: Served, update: bool | None, rejects: bool, take: Callable[[Fed], Plan[None]]
+        self, served: Served, update: bool | None, take: Callable[[Fed], Plan[None]]
     ) -> None:
         self._served, self._remote = served, served.remote
-        self._update, self._rejects, self._take = update, rejects, take
+        self._update, self._take = update, take
 
     def run(self, rows: Any) -> Plan[None]:
         rows, is_table = documents.rows_of(rows)
@@ -95,8 +95,6 @@ class Feeding:
         rejects += map(partial(_error, part), reply.errors)
         if isinstance(part, Lines) and part.unwritten:
             rejects.append(part.unwritten)
-        if rejects and not self._rejects:
-            raise rejects[0]
         self._remote.warnings.log(self._served.name, reply.warnings)
         yield from self._take(Fed(reply, text, rejects, part.first_row))
 

@@ -32,11 +32,11 @@ class Hits:
     Attributes:
         incomplete: Whether the result is degraded, or the last page has a continuation token.
         warnings: Such as of a field that the schema lacks.
-        digest: That of the server's mapping. None from `Embedded`.
+        digest: That of the mapping.
     """
 
     def __init__(
-        self, table: Table, incomplete: bool, warnings: Sequence[str], digest: str | None = None
+        self, table: Table, incomplete: bool, warnings: Sequence[str], digest: str
     ) -> None:
         self.incomplete, self.warnings, self.digest = incomplete, warnings, digest
         self._table = table
@@ -60,8 +60,8 @@ class Hits:
     @property
     def relevance(self) -> NDArray[np.float64]:
         """Each hit's score. A document that is no hit has NaN."""
-        for _, _, data, elements, shape, missing, _ in self._table.stacked(True):
-            return _dense(data, elements, shape, missing)
+        for _, _, data, elements, shape, _, _ in self._table.stacked(True):
+            return np.ndarray(shape, DTYPES[elements], data)
         return np.full(len(self), np.nan)
 
     @property
@@ -91,18 +91,11 @@ class Hits:
             tensors: dict[str, Rows] = {}
             lacking = {}
             for name, type, data, elements, shape, missing, blocks in self._table.stacked(False):
-                array = _dense(data, elements, shape, [] if blocks else missing)
+                array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
                 tensors[name] = _mapped(type, array, missing, *blocks) if blocks else array
                 lacking[name] = missing
             self._stacked = tensors, lacking
         return self._stacked
-
-
-def _dense(data: Any, elements: str, shape: list[int], missing: list[int]) -> NDArray[Any]:
-    array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
-    if missing and elements != "int8":
-        array[missing] = np.nan
-    return array
 
 
 def _mapped(

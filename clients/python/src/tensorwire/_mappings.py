@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from arro3.core import Table
 
-from ._documents import Documents
-from ._errors import TensorwireError, no_memory, reading, reworded, unsupported
+from ._documents import Documents, before_rejects
+from ._errors import TensorwireError, mapping_changed, no_memory, reading, reworded, unsupported
 from ._hits import Hits
 from ._inputs import documents, records, tables
 from ._local import binding, error_of
+from ._results import MappingInfo
 from ._warnings import Warnings
 from ._work import MESSAGE_BYTES, MESSAGE_ROWS
 
@@ -36,6 +37,16 @@ class Mappings:
     def __reduce__(self) -> tuple[Any, ...]:
         return Mappings, (self._path, self._application.texts())
 
+    def check(self, name: str, digest: str) -> None:
+        try:
+            if (own := self._application.digest(name)) != digest:
+                raise mapping_changed(name, own, digest)
+        except self._refusal as refusal:
+            raise _error(*refusal.args) from None
+
+    def listed(self) -> dict[str, MappingInfo]:
+        return {own[0]: MappingInfo.of(*own) for own in self._application.mappings()}
+
     def encode_documents(
         self, rows: Any, name: str, update: bool | None, rejects: bool, tick: Callable[[], None]
     ) -> Documents:
@@ -57,9 +68,20 @@ class Mappings:
             raise unsupported(f"the table cannot be read: {error}") from error
         self._warnings.log(name, notes)
         errors = list(map(_error, bad))
-        return Documents(lines, errors, document_type or "", namespace or "", update, ids, notes)
+        return Documents(
+            lines,
+            errors,
+            document_type or "",
+            namespace or "",
+            update,
+            ids,
+            notes,
+            self._application.digest(name),
+        )
 
-    def iter_documents(self, rows: Any, encode: Callable[[Any], Documents]) -> Iterator[Documents]:
+    def iter_documents(
+        self, rows: Any, encode: Callable[[Any], Documents], rejects: bool
+    ) -> Iterator[Documents]:
         rows, is_table = documents.rows_of(rows)
         first_row, count = 0, _FIRST_ROWS
 
@@ -67,13 +89,14 @@ class Mappings:
             return count
 
         for part in (_slices if is_table else _runs)(rows, wanted):
-            try:
-                made = encode(part)
-            except TensorwireError as error:
-                raise _moved(error, first_row) from error.__cause__
-            rejects = [_moved(error, first_row) for error in made.rejects]
-            yield replace(made, rejects=rejects, first_row=first_row)
-            taken = len(made) + len(rejects)
+            made = encode(part)
+            bad = [_moved(error, first_row) for error in made.rejects]
+            made = replace(made, rejects=bad, first_row=first_row)
+            if bad and not rejects:
+                yield before_rejects(made)
+                raise bad[0]
+            yield made
+            taken = len(made) + len(bad)
             fitting = MESSAGE_BYTES * taken // max(len(made.lines), 1)
             first_row, count = first_row + taken, min(max(fitting, 1), 4 * count, MESSAGE_ROWS)
 
@@ -94,7 +117,7 @@ class Mappings:
             raise _error(*refusal.args) from None
         if notes:
             self._warnings.log(name, notes)
-        return Hits(table, incomplete, notes)
+        return Hits(table, incomplete, notes, self._application.digest(name))
 
 
 def _runs(rows: Any, count: Callable[[], int]) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,7 +81,7 @@ class Target:
 
 @dataclass(frozen=True)
 class MappingInfo:
-    """One of a server's mappings.
+    """What a mapping fills, and from where.
 
     Attributes:
         digest: Of the texts that it was read from. It changes when any of them does.
@@ -95,6 +95,13 @@ class MappingInfo:
     update: bool
     fields: dict[str, Target]
     inputs: dict[str, Target]
+
+    @classmethod
+    def of(cls, *parts: Any) -> Self:
+        """The last two are lists of a name, a type and a column."""
+        fields, inputs = ({name: Target(*own) for name, *own in targets} for targets in parts[5:])
+        name, digest, document_type, namespace, update = parts[:5]
+        return cls(name, digest, document_type, namespace, update, fields, inputs)
 
 
 @dataclass(frozen=True, eq=False)

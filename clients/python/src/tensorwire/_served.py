@@ -3,10 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import grpc
-
 from . import _wire
-from ._errors import TensorwireError
+from ._errors import TensorwireError, mapping_changed
 from ._inputs.lines import TypesWanted
 from ._remote import Remote
 from ._steps import Plan
@@ -43,8 +41,7 @@ class Served:
 
     def saw(self, digest: str) -> None:
         if self.digest and digest != self.digest:
-            message = f"the mapping {self.name!r} has the digest {digest}, and not {self.digest}"
-            raise TensorwireError(grpc.StatusCode.FAILED_PRECONDITION, "MAPPING_CHANGED", message)
+            raise mapping_changed(self.name, digest, self.digest)
         self.digest = digest
 
     def types(self, column: str) -> Sequence[str]:

@@ -35,6 +35,8 @@ _UNARY = {
 _RECONNECT = {"grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 1000}
 # Lets `begin` do without gRPC's thread for futures, whose turns cost rows a fifth of their time.
 _NO_THREAD = {"SingleThreadedUnaryStream": 1}
+# gRPC would make a host's name of a socket's path, with escapes that the server refuses.
+_NAMELESS = {"grpc.default_authority": "localhost"}
 
 Credentials = grpc.ChannelCredentials | Callable[[], grpc.ChannelCredentials] | None
 
@@ -73,7 +75,8 @@ class Connection:
         self._address, self._closed = address, False
         self._holds: weakref.WeakSet[Hold] = weakref.WeakSet()
         self._timeout, self._retry, self._metadata = timeout, retry, tuple(metadata)
-        settings = list((_RECONNECT | _NO_THREAD | dict(options)).items())
+        named = _NAMELESS if address.startswith("unix:") else {}
+        settings = list((_RECONNECT | _NO_THREAD | named | dict(options)).items())
         self._arguments = address, credentials, timeout, retry, self._metadata, settings
         if credentials is None:
             self._channel = grpc.insecure_channel(address, settings)

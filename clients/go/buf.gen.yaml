@@ -5,7 +5,13 @@ inputs:
 plugins:
   - local: [go, run, google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12]
     out: .
-    opt: [module=tensorwire, Mtensorwire/v1/codec.proto=tensorwire/codecpb;codecpb]
+    opt:
+      - module=tensorwire
+      - Mtensorwire/v1/codec.proto=tensorwire/codecpb;codecpb
+      - Mtensorwire/v1/documents.proto=tensorwire/codecpb;codecpb
   - local: [go, run, google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2]
     out: .
-    opt: [module=tensorwire, Mtensorwire/v1/codec.proto=tensorwire/codecpb;codecpb]
+    opt:
+      - module=tensorwire
+      - Mtensorwire/v1/codec.proto=tensorwire/codecpb;codecpb
+      - Mtensorwire/v1/documents.proto=tensorwire/codecpb;codecpb

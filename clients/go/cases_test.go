@@ -34,7 +34,7 @@ type policyCase struct {
 	Shapes                            [][]int
 	Cells                             []string
 	Row                               int
-	Truncate, Listens                 bool
+	Truncate, Listens, Once           bool
 	PackBits                          bool   `json:"pack_bits"`
 	ElementType                       string `json:"element_type"`
 }
@@ -57,6 +57,10 @@ func eachCase(t *testing.T, kind string, check func(*testing.T, policyCase)) {
 func (p policyCase) play(t *testing.T, backend *server, work func(context.Context, *tw.Client) error) []string {
 	s := &scripted{refuseAfter: p.RefuseAfterBytes}
 	for _, entry := range p.Script {
+		if entry == "CHANGED" {
+			s.changed = serve(t, "--mappings", changedApp(t))
+			break
+		}
 		s.script = append(s.script, refusal(t, entry, time.Duration(p.RetryDelayMS)*time.Millisecond))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), cmp.Or(time.Duration(p.TimeoutMS)*time.Millisecond, time.Minute))

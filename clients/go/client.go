@@ -1,5 +1,8 @@
 // Package tensorwire is a client for the tensorwire service, which turns arrays
-// into Vespa tensors and back.
+// into Vespa tensors and records into Vespa documents, and back.
+//
+// [EncodeDocuments], [StreamDocuments], [WriteDocuments], [Client.EncodeQuery] and
+// [Client.DecodeDocuments] apply one of the server's mappings.
 //
 // [Encode] and [Decode] work on one tensor in memory, [EncodeRows] and [DecodeRows] on
 // many of one type, and [EncodeBatch] and [DecodeBatch] on many of any types. They are
@@ -30,9 +33,10 @@ import (
 
 // Client is a connection to the service. It is safe for concurrent use, and meant to be shared.
 type Client struct {
-	conn  *connection
-	stub  codecpb.CodecServiceClient
-	retry RetryPolicy
+	conn      *connection
+	stub      codecpb.CodecServiceClient
+	documents codecpb.DocumentServiceClient
+	retry     RetryPolicy
 }
 
 // An Option configures a [Client].
@@ -64,8 +68,8 @@ func WithDialOptions(options ...grpc.DialOption) Option {
 	return func(c *config) { c.dial = append(c.dial, options...) }
 }
 
-// NewClient returns a client for a gRPC target such as "localhost:50051". It
-// connects at the first call, by default over TLS with the system's roots.
+// NewClient returns a client for a gRPC target such as "localhost:50051" or "unix:/path".
+// It connects at the first call, by default over TLS with the system's roots.
 func NewClient(target string, options ...Option) (*Client, error) {
 	// Slices travel as the bytes that they are in memory.
 	if binary.NativeEndian.Uint16([]byte{1, 0}) != 1 {
@@ -89,7 +93,10 @@ func NewClient(target string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tensorwire: %w", err)
 	}
-	return &Client{conn: &connection{channel: conn, address: target}, stub: codecpb.NewCodecServiceClient(conn), retry: retry}, nil
+	return &Client{
+		conn: &connection{channel: conn, address: target}, retry: retry,
+		stub: codecpb.NewCodecServiceClient(conn), documents: codecpb.NewDocumentServiceClient(conn),
+	}, nil
 }
 
 // Close refuses new calls, and ends the connection once those already made have ended. It does

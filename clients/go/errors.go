@@ -29,6 +29,8 @@ type Error struct {
 	Problem string
 
 	retryAfter time.Duration
+	// said is the server's message, if Message has other words.
+	said string
 }
 
 func (e *Error) Error() string {
@@ -49,15 +51,23 @@ func (e *Error) Is(target error) bool {
 		target == context.Canceled && e.Code == codes.Canceled
 }
 
-// RowError is the failure of the first bad row in [EncodeRows] or [DecodeRows].
+// RowError is the failure of a row in [EncodeRows] or [DecodeRows], or of a record.
 type RowError struct {
 	// Row is counted from 0 in the whole input.
 	Row int
 	// Err is the row's own [Error].
 	Err error
+	// ID and Field are a record's key and the field at fault, where they are known.
+	ID, Field string
+
+	// isPlaced is set if Err's message names the row.
+	isPlaced bool
 }
 
 func (e *RowError) Error() string {
+	if e.isPlaced {
+		return e.Err.Error()
+	}
 	return fmt.Sprintf("row %d: %v", e.Row, e.Err)
 }
 

@@ -3,7 +3,6 @@ package tensorwire
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"tensorwire/codecpb"
 )
@@ -29,38 +28,16 @@ func eachResult[Request, Value any](ctx context.Context, c *Client, items list[R
 		return err
 	}
 	defer c.conn.release()
-	// Nothing may read the caller's slices after this returns.
-	var senders sync.WaitGroup
-	defer senders.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	var flights []*flight[Request, Value]
-	landFirst := func() error {
-		f := flights[0]
-		flights = flights[1:]
-		err := <-f.done
+	send := func(ctx context.Context, p part) (*flight[Request, Value], error) {
+		f := &flight[Request, Value]{items, p, make([]Result[Value], p.end-p.start)}
+		return f, f.send(ctx)
+	}
+	return inOrder(ctx, parts(items), send, func(f *flight[Request, Value]) (err error) {
 		for n := 0; err == nil && n < len(f.results); n++ {
 			err = take(f.start+n, f.results[n])
 		}
 		return err
-	}
-	for p := range parts(items) {
-		if len(flights) == messagesInFlight {
-			if err := landFirst(); err != nil {
-				return err
-			}
-		}
-		f := &flight[Request, Value]{items, p, make([]Result[Value], p.end-p.start), make(chan error, 1)}
-		flights = append(flights, f)
-		senders.Go(func() { f.done <- f.send(ctx) })
-	}
-	for len(flights) > 0 {
-		if err := landFirst(); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // A flight is a part on its way. Its methods return only errors that are no item's fault.
@@ -68,7 +45,6 @@ type flight[Request, Value any] struct {
 	items list[Request, Value]
 	part
 	results []Result[Value]
-	done    chan error
 }
 
 func (f *flight[Request, Value]) send(ctx context.Context) error {
@@ -83,17 +59,14 @@ func (f *flight[Request, Value]) send(ctx context.Context) error {
 }
 
 func (f *flight[Request, Value]) sendRows(ctx context.Context, start, end int) error {
+	alone := func(i int) error { return f.sendAlone(ctx, i) }
+	return halving(start, end, alone, func(start, end int) error { return f.tryRows(ctx, start, end) })
+}
+
+func (f *flight[Request, Value]) tryRows(ctx context.Context, start, end int) error {
 	results := f.results[start-f.start : end-f.start]
 	switch err := f.items.rows(ctx, start, results); {
-	case tooLarge(err) && len(results) == 1:
-		return f.sendAlone(ctx, start)
-	case tooLarge(err):
-		half := start + len(results)/2
-		if err := f.sendRows(ctx, start, half); err != nil {
-			return err
-		}
-		return f.sendRows(ctx, half, end)
-	case aboutInput(err):
+	case aboutInput(err) && !tooLarge(err):
 		// The header is at fault. In a batch each item learns what that means for it.
 		return f.sendBatch(ctx, span(start, end))
 	case err != nil:
@@ -124,26 +97,17 @@ func (f *flight[Request, Value]) sendBatch(ctx context.Context, places []int) er
 	if len(sent) == 0 {
 		return nil
 	}
-	results, err := f.items.batch(ctx, requests)
-	switch {
-	case tooLarge(err) && len(sent) == 1:
-		return f.sendAlone(ctx, sent[0])
-	case tooLarge(err):
-		if err := f.sendBatch(ctx, sent[:len(sent)/2]); err != nil {
-			return err
+	alone := func(n int) error { return f.sendAlone(ctx, sent[n]) }
+	return halving(0, len(sent), alone, func(start, end int) error {
+		results, err := f.items.batch(ctx, requests[start:end])
+		if err == nil && len(results) != end-start {
+			return badReply("%d results came for %d requests", len(results), end-start)
 		}
-		return f.sendBatch(ctx, sent[len(sent)/2:])
-	case err != nil:
+		for n := 0; err == nil && n < len(results); n++ {
+			err = f.settle(ctx, sent[start+n], results[n])
+		}
 		return err
-	case len(results) != len(sent):
-		return badReply("%d results came for %d requests", len(results), len(sent))
-	}
-	for n, i := range sent {
-		if err := f.settle(ctx, i, results[n]); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // settle records a result, unless the item may do better on its own, streamed or retried.

@@ -26,5 +26,13 @@ func (e *Error) advise(problem string, remedies []string) {
 			return
 		}
 	}
-	e.Message = problem + "; " + strings.Join(words, "; or ")
+	e.said, e.Message = e.Message, problem+"; "+strings.Join(words, "; or ")
+}
+
+// asSaid puts the server's message back. Under a mapping its keys are the way out, and not options.
+func asSaid(err error) error {
+	if e := ownError(err); e != nil && e.said != "" {
+		e.Message = e.said
+	}
+	return err
 }

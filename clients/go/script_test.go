@@ -25,7 +25,10 @@ import (
 // scripted fails one call for each entry of its script, and passes the rest on to a real server.
 // It reads every message as an Empty, which keeps all fields as unknown ones.
 type scripted struct {
+	// An entry that is nil lets its call pass.
 	script []error
+	// changed, if set, has other mappings, and gets the calls that follow the script.
+	changed *server
 	// refuseAfter is how many bytes it takes of a call before it fails it.
 	refuseAfter int
 	// forge, if set, answers in place of the real server.
@@ -33,20 +36,23 @@ type scripted struct {
 	// onCall, if set, runs when a call arrives.
 	onCall func()
 
-	backend *grpc.ClientConn
-	lock    sync.Mutex
-	calls   []string
+	backend, later *grpc.ClientConn
+	lock           sync.Mutex
+	calls          []string
 }
 
 func (s *scripted) connect(t *testing.T, backend *server, policy tw.RetryPolicy) *tw.Client {
-	s.backend = must(grpc.NewClient(backend.address, grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
+	dial := func(to *server) *grpc.ClientConn {
+		return must(grpc.NewClient(to.address, grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
+	}
+	s.backend, s.later = dial(backend), dial(cmp.Or(s.changed, backend))
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	// A fixed window bounds how far a client can be ahead of a refusal.
 	front := grpc.NewServer(grpc.UnknownServiceHandler(s.handle), grpc.StaticStreamWindowSize(256<<10))
 	go front.Serve(listener)
 	policy.InitialBackoff, policy.MaxBackoff = time.Millisecond, time.Millisecond
 	c := must(tw.NewClient(listener.Addr().String(), tw.WithPlaintext(), tw.WithRetry(policy)))(t)
-	t.Cleanup(func() { c.Close(); front.Stop(); s.backend.Close() })
+	t.Cleanup(func() { c.Close(); front.Stop(); s.backend.Close(); s.later.Close() })
 	return c
 }
 
@@ -65,7 +71,7 @@ func (s *scripted) handle(_ any, front grpc.ServerStream) error {
 	if s.onCall != nil {
 		s.onCall()
 	}
-	if n < len(s.script) {
+	if n < len(s.script) && s.script[n] != nil {
 		for taken, message := 0, new(emptypb.Empty); taken < s.refuseAfter; taken += proto.Size(message) {
 			if err := front.RecvMsg(message); err != nil {
 				return status.Errorf(codes.Internal, "the call ended after %d bytes: %v", taken, err)
@@ -76,7 +82,11 @@ func (s *scripted) handle(_ any, front grpc.ServerStream) error {
 	if s.forge != nil {
 		return front.SendMsg(s.forge)
 	}
-	back, err := s.backend.NewStream(front.Context(), &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+	backend := s.later
+	if n < len(s.script) {
+		backend = s.backend
+	}
+	back, err := backend.NewStream(front.Context(), &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
 	if err != nil {
 		return err
 	}
@@ -104,6 +114,9 @@ func pump(to interface{ SendMsg(any) error }, from interface{ RecvMsg(any) error
 
 // refusal is an entry of a script in cases.json as a status.
 func refusal(t *testing.T, entry string, retryDelay time.Duration) error {
+	if entry == "OK" {
+		return nil
+	}
 	code, known := map[string]codes.Code{
 		"UNAVAILABLE": codes.Unavailable, "STALLED": codes.DeadlineExceeded, "VALUE_INEXACT": codes.InvalidArgument,
 		"CHANNEL_LIMIT": codes.ResourceExhausted, "OVERLOADED": codes.ResourceExhausted,

@@ -38,9 +38,12 @@ func serve(t *testing.T, flags ...string) *server {
 	return s
 }
 
+func binaryPath() string {
+	return cmp.Or(os.Getenv("TENSORWIRE_BIN"), "../../target/release/tensorwire")
+}
+
 func (s *server) start() {
-	binary := cmp.Or(os.Getenv("TENSORWIRE_BIN"), "../../target/release/tensorwire")
-	s.process = exec.Command(binary, append([]string{"serve", "--listen", s.address, "--admin-listen=127.0.0.1:0", "--log-format=json"}, s.flags...)...)
+	s.process = exec.Command(binaryPath(), append([]string{"serve", "--listen", s.address, "--admin-listen=127.0.0.1:0", "--log-format=json"}, s.flags...)...)
 	log := bufio.NewReader(must(s.process.StderrPipe())(s.t))
 	if err := s.process.Start(); err != nil {
 		s.t.Fatal(err)

@@ -9,6 +9,8 @@ const (
 	maxMessageInput  = 960 << 10
 	maxMessageRows   = 8192
 	messagesInFlight = 3
+	// A body to decode that is longer goes in parts.
+	maxWholeBody = 3 << 20
 	// Output that a writer gets only when more follows or the call has succeeded.
 	heldOutput = 1 << 20
 	// Input that is kept for a retry, if its reader cannot seek.

@@ -103,7 +103,7 @@ func labelOf[K Label](key K) string {
 func stack[T Element](vectors [][]T, name func(i int) string) (Tensor[T], error) {
 	// With no vector to show the length, the shape is left to the type.
 	if len(vectors) == 0 {
-		return Tensor[T]{}, nil
+		return Tensor[T]{Data: []T{}}, nil
 	}
 	for i, vector := range vectors {
 		if len(vector) != len(vectors[0]) {

@@ -2,7 +2,9 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import protobuf from "protobufjs";
 
-const schema = protobuf.loadSync(["../../proto/tensorwire/v1/codec.proto", "rpc-status.proto"]);
+const root = new protobuf.Root();
+root.resolvePath = (_, name) => (name.startsWith("tensorwire/") ? `../../proto/${name}` : name);
+const schema = root.loadSync(["tensorwire/v1/documents.proto", "rpc-status.proto"]);
 rmSync("src/generated", { recursive: true, force: true });
 mkdirSync("src/generated");
 writeFileSync(

@@ -1281,7 +1281,10 @@ type EncodeRowsRequest struct {
 	LabelText    []byte   `protobuf:"bytes,5,opt,name=label_text,json=labelText,proto3" json:"label_text,omitempty"`
 	LabelLengths []uint32 `protobuf:"varint,6,rep,packed,name=label_lengths,json=labelLengths,proto3" json:"label_lengths,omitempty"`
 	// In place of those two, for labels that are numbers, such as a sparse matrix's columns.
-	LabelNumbers  []uint32 `protobuf:"varint,7,rep,packed,name=label_numbers,json=labelNumbers,proto3" json:"label_numbers,omitempty"`
+	LabelNumbers []uint32 `protobuf:"varint,7,rep,packed,name=label_numbers,json=labelNumbers,proto3" json:"label_numbers,omitempty"`
+	// In place of all but the header, which then has no `element_type` or `shape`: the rows as the one
+	// column of a whole Arrow IPC stream, without compression. They may differ in shape.
+	Arrow         []byte `protobuf:"bytes,8,opt,name=arrow,proto3" json:"arrow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1365,6 +1368,13 @@ func (x *EncodeRowsRequest) GetLabelNumbers() []uint32 {
 	return nil
 }
 
+func (x *EncodeRowsRequest) GetArrow() []byte {
+	if x != nil {
+		return x.Arrow
+	}
+	return nil
+}
+
 type EncodeRowsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The encoded rows with nothing between, in any format. Text is UTF-8.
@@ -1373,8 +1383,9 @@ type EncodeRowsResponse struct {
 	Lengths []uint32 `protobuf:"varint,2,rep,packed,name=lengths,proto3" json:"lengths,omitempty"`
 	// In the order of their rows.
 	Errors []*RowError `protobuf:"bytes,3,rep,name=errors,proto3" json:"errors,omitempty"`
-	// The type of all rows; empty if none succeeded.
-	Type          string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	// The type of all rows; empty if none succeeded. With `arrow`, that of the first good one.
+	Type          string                    `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	Runs          []*EncodeRowsResponse_Run `protobuf:"bytes,5,rep,name=runs,proto3" json:"runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1435,6 +1446,13 @@ func (x *EncodeRowsResponse) GetType() string {
 		return x.Type
 	}
 	return ""
+}
+
+func (x *EncodeRowsResponse) GetRuns() []*EncodeRowsResponse_Run {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
 }
 
 type DecodeRowsRequest struct {
@@ -2226,6 +2244,77 @@ func (x *InspectResponse) GetTrace() float64 {
 	return 0
 }
 
+// Rows of `arrow` that follow each other and share their shape. A row that cannot be read is in none.
+type EncodeRowsResponse_Run struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	FirstRow uint32                 `protobuf:"varint,1,opt,name=first_row,json=firstRow,proto3" json:"first_row,omitempty"`
+	RowCount uint32                 `protobuf:"varint,2,opt,name=row_count,json=rowCount,proto3" json:"row_count,omitempty"`
+	// That of a dense row as it was given, or of a block.
+	Shape []uint32 `protobuf:"varint,3,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	// Empty if none of them succeeded.
+	Type          string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EncodeRowsResponse_Run) Reset() {
+	*x = EncodeRowsResponse_Run{}
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EncodeRowsResponse_Run) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EncodeRowsResponse_Run) ProtoMessage() {}
+
+func (x *EncodeRowsResponse_Run) ProtoReflect() protoreflect.Message {
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EncodeRowsResponse_Run.ProtoReflect.Descriptor instead.
+func (*EncodeRowsResponse_Run) Descriptor() ([]byte, []int) {
+	return file_tensorwire_v1_codec_proto_rawDescGZIP(), []int{13, 0}
+}
+
+func (x *EncodeRowsResponse_Run) GetFirstRow() uint32 {
+	if x != nil {
+		return x.FirstRow
+	}
+	return 0
+}
+
+func (x *EncodeRowsResponse_Run) GetRowCount() uint32 {
+	if x != nil {
+		return x.RowCount
+	}
+	return 0
+}
+
+func (x *EncodeRowsResponse_Run) GetShape() []uint32 {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *EncodeRowsResponse_Run) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
 type EncodeBatchResponse_Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Outcome:
@@ -2239,7 +2328,7 @@ type EncodeBatchResponse_Result struct {
 
 func (x *EncodeBatchResponse_Result) Reset() {
 	*x = EncodeBatchResponse_Result{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2251,7 +2340,7 @@ func (x *EncodeBatchResponse_Result) String() string {
 func (*EncodeBatchResponse_Result) ProtoMessage() {}
 
 func (x *EncodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[26]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2321,7 +2410,7 @@ type DecodeBatchResponse_Result struct {
 
 func (x *DecodeBatchResponse_Result) Reset() {
 	*x = DecodeBatchResponse_Result{}
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2333,7 +2422,7 @@ func (x *DecodeBatchResponse_Result) String() string {
 func (*DecodeBatchResponse_Result) ProtoMessage() {}
 
 func (x *DecodeBatchResponse_Result) ProtoReflect() protoreflect.Message {
-	mi := &file_tensorwire_v1_codec_proto_msgTypes[27]
+	mi := &file_tensorwire_v1_codec_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2472,7 +2561,7 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\aproblem\x18\x05 \x01(\tR\aproblem\"L\n" +
 	"\bRowError\x12\x10\n" +
 	"\x03row\x18\x01 \x01(\rR\x03row\x12.\n" +
-	"\x05error\x18\x02 \x01(\v2\x18.tensorwire.v1.ItemErrorR\x05error\"\x86\x02\n" +
+	"\x05error\x18\x02 \x01(\v2\x18.tensorwire.v1.ItemErrorR\x05error\"\x9c\x02\n" +
 	"\x11EncodeRowsRequest\x124\n" +
 	"\x06header\x18\x01 \x01(\v2\x1c.tensorwire.v1.EncodeRequestR\x06header\x12\x1b\n" +
 	"\trow_count\x18\x02 \x01(\rR\browCount\x12\x12\n" +
@@ -2481,11 +2570,18 @@ const file_tensorwire_v1_codec_proto_rawDesc = "" +
 	"\n" +
 	"label_text\x18\x05 \x01(\fR\tlabelText\x12#\n" +
 	"\rlabel_lengths\x18\x06 \x03(\rR\flabelLengths\x12#\n" +
-	"\rlabel_numbers\x18\a \x03(\rR\flabelNumbers\"\x87\x01\n" +
+	"\rlabel_numbers\x18\a \x03(\rR\flabelNumbers\x12\x14\n" +
+	"\x05arrow\x18\b \x01(\fR\x05arrow\"\xad\x02\n" +
 	"\x12EncodeRowsResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x18\n" +
 	"\alengths\x18\x02 \x03(\rR\alengths\x12/\n" +
 	"\x06errors\x18\x03 \x03(\v2\x17.tensorwire.v1.RowErrorR\x06errors\x12\x12\n" +
+	"\x04type\x18\x04 \x01(\tR\x04type\x129\n" +
+	"\x04runs\x18\x05 \x03(\v2%.tensorwire.v1.EncodeRowsResponse.RunR\x04runs\x1ai\n" +
+	"\x03Run\x12\x1b\n" +
+	"\tfirst_row\x18\x01 \x01(\rR\bfirstRow\x12\x1b\n" +
+	"\trow_count\x18\x02 \x01(\rR\browCount\x12\x14\n" +
+	"\x05shape\x18\x03 \x03(\rR\x05shape\x12\x12\n" +
 	"\x04type\x18\x04 \x01(\tR\x04type\"w\n" +
 	"\x11DecodeRowsRequest\x124\n" +
 	"\x06header\x18\x01 \x01(\v2\x1c.tensorwire.v1.DecodeRequestR\x06header\x12\x12\n" +
@@ -2632,7 +2728,7 @@ func file_tensorwire_v1_codec_proto_rawDescGZIP() []byte {
 }
 
 var file_tensorwire_v1_codec_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_tensorwire_v1_codec_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_tensorwire_v1_codec_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_tensorwire_v1_codec_proto_goTypes = []any{
 	(CellType)(0),                      // 0: tensorwire.v1.CellType
 	(ElementType)(0),                   // 1: tensorwire.v1.ElementType
@@ -2665,8 +2761,9 @@ var file_tensorwire_v1_codec_proto_goTypes = []any{
 	(*ConvertStreamResponse)(nil),      // 28: tensorwire.v1.ConvertStreamResponse
 	(*InspectRequest)(nil),             // 29: tensorwire.v1.InspectRequest
 	(*InspectResponse)(nil),            // 30: tensorwire.v1.InspectResponse
-	(*EncodeBatchResponse_Result)(nil), // 31: tensorwire.v1.EncodeBatchResponse.Result
-	(*DecodeBatchResponse_Result)(nil), // 32: tensorwire.v1.DecodeBatchResponse.Result
+	(*EncodeRowsResponse_Run)(nil),     // 31: tensorwire.v1.EncodeRowsResponse.Run
+	(*EncodeBatchResponse_Result)(nil), // 32: tensorwire.v1.EncodeBatchResponse.Result
+	(*DecodeBatchResponse_Result)(nil), // 33: tensorwire.v1.DecodeBatchResponse.Result
 }
 var file_tensorwire_v1_codec_proto_depIdxs = []int32{
 	3,  // 0: tensorwire.v1.Conversion.rounding:type_name -> tensorwire.v1.Rounding
@@ -2687,50 +2784,51 @@ var file_tensorwire_v1_codec_proto_depIdxs = []int32{
 	15, // 15: tensorwire.v1.RowError.error:type_name -> tensorwire.v1.ItemError
 	7,  // 16: tensorwire.v1.EncodeRowsRequest.header:type_name -> tensorwire.v1.EncodeRequest
 	16, // 17: tensorwire.v1.EncodeRowsResponse.errors:type_name -> tensorwire.v1.RowError
-	9,  // 18: tensorwire.v1.DecodeRowsRequest.header:type_name -> tensorwire.v1.DecodeRequest
-	10, // 19: tensorwire.v1.DecodeRowsResponse.header:type_name -> tensorwire.v1.DecodeResponse
-	16, // 20: tensorwire.v1.DecodeRowsResponse.errors:type_name -> tensorwire.v1.RowError
-	7,  // 21: tensorwire.v1.EncodeBatchRequest.requests:type_name -> tensorwire.v1.EncodeRequest
-	31, // 22: tensorwire.v1.EncodeBatchResponse.results:type_name -> tensorwire.v1.EncodeBatchResponse.Result
-	9,  // 23: tensorwire.v1.DecodeBatchRequest.requests:type_name -> tensorwire.v1.DecodeRequest
-	32, // 24: tensorwire.v1.DecodeBatchResponse.results:type_name -> tensorwire.v1.DecodeBatchResponse.Result
-	2,  // 25: tensorwire.v1.ConvertRequest.format:type_name -> tensorwire.v1.Format
-	2,  // 26: tensorwire.v1.ConvertRequest.to_format:type_name -> tensorwire.v1.Format
-	0,  // 27: tensorwire.v1.ConvertRequest.to_cell_type:type_name -> tensorwire.v1.CellType
-	5,  // 28: tensorwire.v1.ConvertRequest.conversion:type_name -> tensorwire.v1.Conversion
-	25, // 29: tensorwire.v1.ConvertStreamRequest.header:type_name -> tensorwire.v1.ConvertRequest
-	2,  // 30: tensorwire.v1.InspectRequest.format:type_name -> tensorwire.v1.Format
-	8,  // 31: tensorwire.v1.EncodeBatchResponse.Result.response:type_name -> tensorwire.v1.EncodeResponse
-	15, // 32: tensorwire.v1.EncodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
-	10, // 33: tensorwire.v1.DecodeBatchResponse.Result.response:type_name -> tensorwire.v1.DecodeResponse
-	15, // 34: tensorwire.v1.DecodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
-	7,  // 35: tensorwire.v1.CodecService.Encode:input_type -> tensorwire.v1.EncodeRequest
-	9,  // 36: tensorwire.v1.CodecService.Decode:input_type -> tensorwire.v1.DecodeRequest
-	11, // 37: tensorwire.v1.CodecService.EncodeStream:input_type -> tensorwire.v1.EncodeStreamRequest
-	13, // 38: tensorwire.v1.CodecService.DecodeStream:input_type -> tensorwire.v1.DecodeStreamRequest
-	17, // 39: tensorwire.v1.CodecService.EncodeRows:input_type -> tensorwire.v1.EncodeRowsRequest
-	19, // 40: tensorwire.v1.CodecService.DecodeRows:input_type -> tensorwire.v1.DecodeRowsRequest
-	21, // 41: tensorwire.v1.CodecService.EncodeBatch:input_type -> tensorwire.v1.EncodeBatchRequest
-	23, // 42: tensorwire.v1.CodecService.DecodeBatch:input_type -> tensorwire.v1.DecodeBatchRequest
-	25, // 43: tensorwire.v1.CodecService.Convert:input_type -> tensorwire.v1.ConvertRequest
-	27, // 44: tensorwire.v1.CodecService.ConvertStream:input_type -> tensorwire.v1.ConvertStreamRequest
-	29, // 45: tensorwire.v1.CodecService.Inspect:input_type -> tensorwire.v1.InspectRequest
-	8,  // 46: tensorwire.v1.CodecService.Encode:output_type -> tensorwire.v1.EncodeResponse
-	10, // 47: tensorwire.v1.CodecService.Decode:output_type -> tensorwire.v1.DecodeResponse
-	12, // 48: tensorwire.v1.CodecService.EncodeStream:output_type -> tensorwire.v1.EncodeStreamResponse
-	14, // 49: tensorwire.v1.CodecService.DecodeStream:output_type -> tensorwire.v1.DecodeStreamResponse
-	18, // 50: tensorwire.v1.CodecService.EncodeRows:output_type -> tensorwire.v1.EncodeRowsResponse
-	20, // 51: tensorwire.v1.CodecService.DecodeRows:output_type -> tensorwire.v1.DecodeRowsResponse
-	22, // 52: tensorwire.v1.CodecService.EncodeBatch:output_type -> tensorwire.v1.EncodeBatchResponse
-	24, // 53: tensorwire.v1.CodecService.DecodeBatch:output_type -> tensorwire.v1.DecodeBatchResponse
-	26, // 54: tensorwire.v1.CodecService.Convert:output_type -> tensorwire.v1.ConvertResponse
-	28, // 55: tensorwire.v1.CodecService.ConvertStream:output_type -> tensorwire.v1.ConvertStreamResponse
-	30, // 56: tensorwire.v1.CodecService.Inspect:output_type -> tensorwire.v1.InspectResponse
-	46, // [46:57] is the sub-list for method output_type
-	35, // [35:46] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	31, // 18: tensorwire.v1.EncodeRowsResponse.runs:type_name -> tensorwire.v1.EncodeRowsResponse.Run
+	9,  // 19: tensorwire.v1.DecodeRowsRequest.header:type_name -> tensorwire.v1.DecodeRequest
+	10, // 20: tensorwire.v1.DecodeRowsResponse.header:type_name -> tensorwire.v1.DecodeResponse
+	16, // 21: tensorwire.v1.DecodeRowsResponse.errors:type_name -> tensorwire.v1.RowError
+	7,  // 22: tensorwire.v1.EncodeBatchRequest.requests:type_name -> tensorwire.v1.EncodeRequest
+	32, // 23: tensorwire.v1.EncodeBatchResponse.results:type_name -> tensorwire.v1.EncodeBatchResponse.Result
+	9,  // 24: tensorwire.v1.DecodeBatchRequest.requests:type_name -> tensorwire.v1.DecodeRequest
+	33, // 25: tensorwire.v1.DecodeBatchResponse.results:type_name -> tensorwire.v1.DecodeBatchResponse.Result
+	2,  // 26: tensorwire.v1.ConvertRequest.format:type_name -> tensorwire.v1.Format
+	2,  // 27: tensorwire.v1.ConvertRequest.to_format:type_name -> tensorwire.v1.Format
+	0,  // 28: tensorwire.v1.ConvertRequest.to_cell_type:type_name -> tensorwire.v1.CellType
+	5,  // 29: tensorwire.v1.ConvertRequest.conversion:type_name -> tensorwire.v1.Conversion
+	25, // 30: tensorwire.v1.ConvertStreamRequest.header:type_name -> tensorwire.v1.ConvertRequest
+	2,  // 31: tensorwire.v1.InspectRequest.format:type_name -> tensorwire.v1.Format
+	8,  // 32: tensorwire.v1.EncodeBatchResponse.Result.response:type_name -> tensorwire.v1.EncodeResponse
+	15, // 33: tensorwire.v1.EncodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
+	10, // 34: tensorwire.v1.DecodeBatchResponse.Result.response:type_name -> tensorwire.v1.DecodeResponse
+	15, // 35: tensorwire.v1.DecodeBatchResponse.Result.error:type_name -> tensorwire.v1.ItemError
+	7,  // 36: tensorwire.v1.CodecService.Encode:input_type -> tensorwire.v1.EncodeRequest
+	9,  // 37: tensorwire.v1.CodecService.Decode:input_type -> tensorwire.v1.DecodeRequest
+	11, // 38: tensorwire.v1.CodecService.EncodeStream:input_type -> tensorwire.v1.EncodeStreamRequest
+	13, // 39: tensorwire.v1.CodecService.DecodeStream:input_type -> tensorwire.v1.DecodeStreamRequest
+	17, // 40: tensorwire.v1.CodecService.EncodeRows:input_type -> tensorwire.v1.EncodeRowsRequest
+	19, // 41: tensorwire.v1.CodecService.DecodeRows:input_type -> tensorwire.v1.DecodeRowsRequest
+	21, // 42: tensorwire.v1.CodecService.EncodeBatch:input_type -> tensorwire.v1.EncodeBatchRequest
+	23, // 43: tensorwire.v1.CodecService.DecodeBatch:input_type -> tensorwire.v1.DecodeBatchRequest
+	25, // 44: tensorwire.v1.CodecService.Convert:input_type -> tensorwire.v1.ConvertRequest
+	27, // 45: tensorwire.v1.CodecService.ConvertStream:input_type -> tensorwire.v1.ConvertStreamRequest
+	29, // 46: tensorwire.v1.CodecService.Inspect:input_type -> tensorwire.v1.InspectRequest
+	8,  // 47: tensorwire.v1.CodecService.Encode:output_type -> tensorwire.v1.EncodeResponse
+	10, // 48: tensorwire.v1.CodecService.Decode:output_type -> tensorwire.v1.DecodeResponse
+	12, // 49: tensorwire.v1.CodecService.EncodeStream:output_type -> tensorwire.v1.EncodeStreamResponse
+	14, // 50: tensorwire.v1.CodecService.DecodeStream:output_type -> tensorwire.v1.DecodeStreamResponse
+	18, // 51: tensorwire.v1.CodecService.EncodeRows:output_type -> tensorwire.v1.EncodeRowsResponse
+	20, // 52: tensorwire.v1.CodecService.DecodeRows:output_type -> tensorwire.v1.DecodeRowsResponse
+	22, // 53: tensorwire.v1.CodecService.EncodeBatch:output_type -> tensorwire.v1.EncodeBatchResponse
+	24, // 54: tensorwire.v1.CodecService.DecodeBatch:output_type -> tensorwire.v1.DecodeBatchResponse
+	26, // 55: tensorwire.v1.CodecService.Convert:output_type -> tensorwire.v1.ConvertResponse
+	28, // 56: tensorwire.v1.CodecService.ConvertStream:output_type -> tensorwire.v1.ConvertStreamResponse
+	30, // 57: tensorwire.v1.CodecService.Inspect:output_type -> tensorwire.v1.InspectResponse
+	47, // [47:58] is the sub-list for method output_type
+	36, // [36:47] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_tensorwire_v1_codec_proto_init() }
@@ -2742,11 +2840,11 @@ func file_tensorwire_v1_codec_proto_init() {
 	file_tensorwire_v1_codec_proto_msgTypes[7].OneofWrappers = []any{}
 	file_tensorwire_v1_codec_proto_msgTypes[23].OneofWrappers = []any{}
 	file_tensorwire_v1_codec_proto_msgTypes[25].OneofWrappers = []any{}
-	file_tensorwire_v1_codec_proto_msgTypes[26].OneofWrappers = []any{
+	file_tensorwire_v1_codec_proto_msgTypes[27].OneofWrappers = []any{
 		(*EncodeBatchResponse_Result_Response)(nil),
 		(*EncodeBatchResponse_Result_Error)(nil),
 	}
-	file_tensorwire_v1_codec_proto_msgTypes[27].OneofWrappers = []any{
+	file_tensorwire_v1_codec_proto_msgTypes[28].OneofWrappers = []any{
 		(*DecodeBatchResponse_Result_Response)(nil),
 		(*DecodeBatchResponse_Result_Error)(nil),
 	}
@@ -2756,7 +2854,7 @@ func file_tensorwire_v1_codec_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tensorwire_v1_codec_proto_rawDesc), len(file_tensorwire_v1_codec_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

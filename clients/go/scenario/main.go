@@ -1,6 +1,6 @@
 // Command scenario does what every client must do alike, and writes the results for comparison.
 //
-//	scenario ADDRESS OUTDIR
+//	scenario ADDRESS OUTDIR INDIR
 package main
 
 import (
@@ -18,8 +18,8 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: scenario ADDRESS OUTDIR")
+	if len(os.Args) != 4 {
+		log.Fatal("usage: scenario ADDRESS OUTDIR INDIR")
 	}
 	client, err := tensorwire.NewClient(os.Args[1], tensorwire.WithPlaintext())
 	if err != nil {
@@ -30,11 +30,17 @@ func main() {
 	defer cancel()
 
 	for name, step := range map[string]func(context.Context, *tensorwire.Client) (string, error){
-		"embedding.hex": embedding,
-		"mixed.json":    mixed,
-		"large.sha256":  large,
-		"batch.txt":     batch,
-		"refused.txt":   refused,
+		"embedding.hex":   embedding,
+		"mixed.json":      mixed,
+		"large.sha256":    large,
+		"batch.txt":       batch,
+		"refused.txt":     refused,
+		"documents.jsonl": documents,
+		"updates.jsonl":   updates,
+		"requests.jsonl":  requests,
+		"rejects.json":    rejects,
+		"query.json":      query,
+		"hits.json":       hits,
 	} {
 		text, err := step(ctx, client)
 		if err == nil {

@@ -51,22 +51,70 @@ export class Call {
     options: CallOptions,
     work: (call: Call) => Promise<T>,
   ): Promise<T> {
-    const { signal } = options;
-    signal?.throwIfAborted();
     const call = new Call(connection, purpose, options);
-    const cancel = () => call.#abort.abort(signal?.reason);
-    connection.enter();
+    const leave = call.#enter(options.signal);
     try {
-      signal?.addEventListener("abort", cancel);
       return await work(call);
     } catch (error) {
       // Ends the other messages of a list that are still in flight.
       call.#abort.abort(error);
       throw error;
     } finally {
-      connection.leave();
-      signal?.removeEventListener("abort", cancel);
+      leave();
     }
+  }
+
+  /** A call that gives its results one by one. It begins when the first is asked for. */
+  static async *each<T>(
+    connection: Connection,
+    purpose: Purpose,
+    options: CallOptions,
+    work: (call: Call) => AsyncIterable<T>,
+  ): AsyncGenerator<T, void, undefined> {
+    const call = new Call(connection, purpose, options);
+    const leave = call.#enter(options.signal);
+    try {
+      for await (const result of work(call)) {
+        yield result;
+        call.#abort.throwIfAborted();
+      }
+    } finally {
+      call.#abort.abort(new TensorwireError(grpc.status.CANCELLED, "", "the loop has ended"));
+      leave();
+    }
+  }
+
+  /** Returns what ends the call. */
+  #enter(signal: AbortSignal | undefined): () => void {
+    signal?.throwIfAborted();
+    const cancel = () => this.#abort.abort(signal?.reason);
+    this.#connection.enter();
+    signal?.addEventListener("abort", cancel);
+    return () => {
+      this.#connection.leave();
+      signal?.removeEventListener("abort", cancel);
+    };
+  }
+
+  /** Waits for the caller's own code, but not past a cancellation or the deadline. */
+  async waitFor<T>(start: () => Promise<T>): Promise<T> {
+    const timer = this.#expiring();
+    try {
+      return await this.#abort.unlessAborted((resolve, reject) => start().then(resolve, reject));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Each RPC has the same deadline, but cannot end a wait for a source or a destination. */
+  #expiring(): NodeJS.Timeout | undefined {
+    const expire = () => {
+      const message = `the deadline passed in a stream to ${this.#connection.address}`;
+      this.#abort.abort(new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", message));
+    };
+    return this.#deadline === Infinity
+      ? undefined
+      : setTimeout(expire, this.#deadline - Date.now());
   }
 
   unary<Request, Reply>(method: Method<Request, Reply>, request: Request): Promise<Reply> {
@@ -131,36 +179,34 @@ export class Call {
     );
   }
 
-  /** Runs work that writes to a caller's stream. After the first write nothing is retried. */
+  /**
+   * Runs work that writes to a caller's stream. `write` is for the replies of a stream, which is not
+   * retried once they are out. `pass` is for a whole result, which no retry will bring again.
+   */
   async writing<T>(
     destination: Writable,
     end: boolean,
-    work: (write: Write) => Promise<T>,
+    work: (write: Write, pass: Write) => Promise<T>,
   ): Promise<T> {
     const unwatch = watch(destination, { readable: false }, (error) => {
       if (error) this.#abort.abort(error);
     });
-    // Each RPC has the same deadline, but cannot end a wait for the destination.
-    const expire = () => {
-      const message = `the deadline passed in a stream to ${this.#connection.address}`;
-      this.#abort.abort(new TensorwireError(grpc.status.DEADLINE_EXCEEDED, "", message));
-    };
-    const timer =
-      this.#deadline === Infinity ? undefined : setTimeout(expire, this.#deadline - Date.now());
+    const timer = this.#expiring();
+    const pass: Write = (chunk) =>
+      this.#abort.unlessAborted((resolve, reject) => {
+        destination.write(chunk, (error) => (error ? reject(error) : resolve()));
+      });
     const flush = async () => {
       this.#written = true;
-      for (const chunk of this.#held.splice(0)) {
-        await this.#abort.unlessAborted((resolve, reject) => {
-          destination.write(chunk, (error) => (error ? reject(error) : resolve()));
-        });
-      }
+      for (const chunk of this.#held.splice(0)) await pass(chunk);
+    };
+    const write: Write = async (chunk) => {
+      this.#held.push(chunk);
+      this.#heldBytes += chunk.length;
+      if (this.#heldBytes >= HELD_BYTES) await flush();
     };
     try {
-      const result = await work(async (chunk) => {
-        this.#held.push(chunk);
-        this.#heldBytes += chunk.length;
-        if (this.#heldBytes >= HELD_BYTES) await flush();
-      });
+      const result = await work(write, pass);
       await flush();
       if (end) {
         await this.#abort.unlessAborted((resolve, reject) => {

@@ -4,13 +4,18 @@ import * as grpc from "@grpc/grpc-js";
 import { runBatch } from "./batches.js";
 import { Call, type Write } from "./call.js";
 import { Connection } from "./connection.js";
+import { decodeDocuments } from "./decode-documents.js";
 import { decodeJob } from "./decoding.js";
+import { addToReport, type Documents } from "./documents.js";
+import { documentStream, encodeDocuments } from "./encode-documents.js";
 import { encodedBytes, encodedChecker } from "./encoded.js";
 import { convertJob, encodeJob } from "./encoding.js";
 import type { TensorwireError } from "./errors.js";
 import { checkedBy, run } from "./jobs.js";
+import { listMappings } from "./mappings.js";
 import * as messages from "./messages.js";
 import { checkOptions } from "./options.js";
+import { encodeQuery } from "./queries.js";
 import type { Purpose } from "./remedies.js";
 import { retryPolicy } from "./retry.js";
 import * as rows from "./rows.js";
@@ -27,6 +32,11 @@ const PURPOSES = {
   convert: "convert",
   convertStream: "convert",
   inspect: "decode",
+  encodeDocuments: "mapping",
+  writeDocuments: "mapping",
+  encodeQuery: "mapping",
+  decodeDocuments: "mapping",
+  listMappings: "mapping",
 } satisfies Record<string, Purpose>;
 
 const DEFAULT_CHANNEL: grpc.ChannelOptions = {
@@ -61,6 +71,78 @@ export class Client {
   /** Refuses new calls, and closes the connection once those already made have ended. */
   close(): void {
     this.#connection.close();
+  }
+
+  /** Turns any number of records into documents, by one of the server's mappings. */
+  encodeDocuments(
+    records: Iterable<object>,
+    mapping: string,
+    options: api.DocumentOptions = {},
+  ): Promise<Documents> {
+    return this.#run("encodeDocuments", options, (call) =>
+      encodeDocuments(call, records, mapping, options),
+    );
+  }
+
+  /**
+   * As `encodeDocuments`, for more records than memory holds: it gives the documents of one message
+   * at a time, in order. A bad row throws after the documents before it.
+   */
+  streamDocuments(
+    records: api.Records,
+    mapping: string,
+    options: api.DocumentOptions = {},
+  ): AsyncGenerator<Documents, void, undefined> {
+    checkOptions(options, "streamDocuments");
+    holdErrors(records);
+    return Call.each(
+      this.#connection,
+      "mapping",
+      { ...options },
+      documentStream(records, mapping, options),
+    );
+  }
+
+  /** Writes the lines of `streamDocuments` to the destination. */
+  writeDocuments(
+    records: api.Records,
+    destination: Writable,
+    mapping: string,
+    options: api.DocumentOptions & api.DestinationOptions = {},
+  ): Promise<api.Report> {
+    return this.#pipe("writeDocuments", records, destination, options, async (call, _, pass) => {
+      const report: api.Report = { count: 0, rejects: [], warnings: [], digest: "" };
+      for await (const part of documentStream(records, mapping, options)(call)) {
+        await pass(part.lines);
+        addToReport(report, part);
+      }
+      return report;
+    });
+  }
+
+  /** Turns values into the inputs of a query. One that fills no input is an error. */
+  encodeQuery(
+    values: object,
+    mapping: string,
+    options: api.MappingOptions = {},
+  ): Promise<api.QueryInputs> {
+    return this.#run("encodeQuery", options, (call) => encodeQuery(call, values, mapping, options));
+  }
+
+  /** Decodes a body of any size as Vespa sent it: a result, pages, or the lines of a visit. */
+  decodeDocuments(
+    body: Uint8Array | ArrayBuffer | string,
+    mapping: string,
+    options: api.MappingOptions = {},
+  ): Promise<api.DecodedDocuments> {
+    return this.#run("decodeDocuments", options, (call) =>
+      decodeDocuments(call, body, mapping, options),
+    );
+  }
+
+  /** The server's mappings, in the order of their names. */
+  listMappings(options: api.CallOptions = {}): Promise<api.Mapping[]> {
+    return this.#run("listMappings", options, listMappings);
   }
 
   /** Encodes a tensor of any size. */
@@ -214,16 +296,16 @@ export class Client {
 
   async #pipe<T>(
     kind: keyof typeof PURPOSES,
-    source: api.Source,
+    source: api.Source | api.Records,
     destination: Writable,
     options: api.CallOptions & api.DestinationOptions,
-    work: (call: Call, write: Write) => Promise<T>,
+    work: (call: Call, write: Write, pass: Write) => Promise<T>,
   ): Promise<T> {
     const end = options?.end ?? true;
     holdErrors(source);
     try {
       return await this.#run(kind, options, (call) =>
-        call.writing(destination, end, (write) => work(call, write)),
+        call.writing(destination, end, (write, pass) => work(call, write, pass)),
       );
     } catch (error) {
       // With the error, so that whoever reads the other side does not take a part for the whole.

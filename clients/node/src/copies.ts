@@ -9,15 +9,20 @@ export class Copies {
   #total = 0;
 
   of(bytes: Uint8Array): Uint8Array {
-    const size = bytes.length;
+    const copy = this.room(bytes.length);
+    copy.set(bytes);
+    return copy;
+  }
+
+  /** Bytes to fill, which are aligned for any element. */
+  room(size: number): Uint8Array {
     if (!this.#block || this.#used + size > this.#block.length) {
       this.#block = Buffer.allocUnsafe(Math.max(size, Math.min(this.#total, LARGEST_BLOCK)));
       this.#used = 0;
     }
-    const copy = new Uint8Array(this.#block.buffer, this.#block.byteOffset + this.#used, size);
-    copy.set(bytes);
-    this.#used += size;
+    const room = new Uint8Array(this.#block.buffer, this.#block.byteOffset + this.#used, size);
+    this.#used += Math.ceil(size / 8) * 8;
     this.#total += size;
-    return copy;
+    return room;
   }
 }

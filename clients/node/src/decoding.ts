@@ -5,11 +5,11 @@ import { type CheckedEncoded, encodedBytes, encodedChecker, encodedField } from 
 import { badReply } from "./errors.js";
 import { batchOutcomes, type ListJob, type Outcome, rowOutcomes } from "./jobs.js";
 import { decodeHeader, tensorHeader, wireFormat } from "./messages.js";
-import { RowSender, splitBytes, splitText, sum } from "./packing.js";
+import { delimited, sendPieces, splitBytes, splitText, sum } from "./packing.js";
 import { decodeStream } from "./streams.js";
 import type * as api from "./types.js";
 import type * as wire from "./wire.js";
-import { service } from "./wire.js";
+import { bytesTag, service } from "./wire.js";
 
 /** A decoded tensor that may share its header and its memory with other rows. */
 export interface Cells {
@@ -29,7 +29,6 @@ export function decodeJob(options: api.DecodeOptions): DecodeJob {
   const header = decodeHeader(options);
   const headerOf = ({ format }: CheckedEncoded) => ({ ...header, format: wireFormat(format) });
   const requestOf = (item: CheckedEncoded) => ({ ...headerOf(item), ...encodedField(item) });
-  const sender = new RowSender(service.DecodeRows);
   return {
     check: encodedChecker(options),
     tensorOf: (cells) => tensorOf(cells, widens),
@@ -42,19 +41,19 @@ export function decodeJob(options: api.DecodeOptions): DecodeJob {
       return batchOutcomes(call, reply.results, fromReply);
     },
     async rows(call, items) {
-      const pieces = items.map((item) => item.data);
-      const lengths = items.map((item) => item.size);
-      const header = headerOf(items.at(0) as CheckedEncoded);
-      return splitRows(
-        call,
-        await sender.send(call, { header, lengths }, pieces, lengths),
-        items.length,
+      const { requestSerialize, requestType } = service.DecodeRows;
+      const pieces = items.map(({ data, size }) =>
+        typeof data === "string" ? { text: data, length: size } : data,
       );
+      const header = headerOf(items[0] as CheckedEncoded);
+      const head = requestSerialize({ header, lengths: items.map((item) => item.size) });
+      const request = [head, ...delimited(bytesTag(requestType, "data"), pieces)];
+      return splitRows(call, await sendPieces(call, service.DecodeRows, request), items.length);
     },
   };
 }
 
-function tensorOf({ header, bytes }: Cells, widens: boolean): AnyTensor {
+export function tensorOf({ header, bytes }: Cells, widens: boolean): AnyTensor {
   const tensor = {
     ...header,
     shape: [...header.shape],
@@ -69,7 +68,7 @@ function tensorOf({ header, bytes }: Cells, widens: boolean): AnyTensor {
     : tensor;
 }
 
-function byteCount({ shape, elementType }: api.TensorHeader): number {
+export function byteCount({ shape, elementType }: api.TensorHeader): number {
   return elementCount(shape) * ARRAYS[elementType].BYTES_PER_ELEMENT;
 }
 
@@ -95,8 +94,8 @@ function splitRows(call: Call, reply: wire.DecodeRowsResponse, count: number): O
     });
   }
   const header = tensorHeader(reply.header, []);
-  const [mapped, blockBytes] = [header.mappedDimensions.length, byteCount(header)];
-  if (mapped === 0) {
+  if (header.mappedDimensions.length === 0) {
+    const blockBytes = byteCount(header);
     const { buffer, byteOffset, length } = reply.data;
     if (length !== (count - reply.errors.length) * blockBytes) {
       throw badReply(`${length} bytes came for ${count} rows of ${header.type}`);
@@ -107,6 +106,16 @@ function splitRows(call: Call, reply: wire.DecodeRowsResponse, count: number): O
       bytes: new Uint8Array(buffer, byteOffset + blockBytes * next++, blockBytes),
     }));
   }
+  return rowOutcomes(call, count, reply.errors, mappedRows(reply, header, count));
+}
+
+/** Returns what gives the cells of a row. It must be asked for them in order. */
+export function mappedRows(
+  reply: wire.DecodeRowsResponse,
+  header: api.TensorHeader,
+  count: number,
+): (row: number) => Cells {
+  const [mapped, blockBytes] = [header.mappedDimensions.length, byteCount(header)];
   const { blockCounts } = reply;
   const labels = splitText(reply.labelText, reply.labelLengths);
   if (blockCounts.length !== count || labels.length !== sum(blockCounts) * mapped) {
@@ -116,7 +125,7 @@ function splitRows(call: Call, reply: wire.DecodeRowsResponse, count: number): O
   const lengths = blockCounts.map((blocks) => blocks * blockBytes);
   const rows = splitBytes(reply.data, lengths);
   let end = 0;
-  return rowOutcomes(call, count, reply.errors, (row) => {
+  return (row) => {
     const blocks = blockCounts[row] as number;
     end += blocks * mapped;
     const own = {
@@ -124,5 +133,5 @@ function splitRows(call: Call, reply: wire.DecodeRowsResponse, count: number): O
       labels: labels.slice(end - blocks * mapped, end),
     };
     return { header: { ...header, ...own }, bytes: rows[row] as Buffer };
-  });
+  };
 }

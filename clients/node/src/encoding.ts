@@ -3,15 +3,15 @@ import { ARRAYS } from "./arrays.js";
 import { Copies } from "./copies.js";
 import { type CheckedEncoded, encodedBytes, encodedChecker, encodedField } from "./encoded.js";
 import { badReply } from "./errors.js";
-import { batchOutcomes, type Items, type Job, type ListJob, rowOutcomes } from "./jobs.js";
+import { batchOutcomes, type Job, type ListJob, rowOutcomes } from "./jobs.js";
+import { PackedLabels } from "./labels.js";
 import * as messages from "./messages.js";
-import { pack, RowSender, splitBytes, splitText } from "./packing.js";
-import { Slab } from "./slab.js";
+import { delimited, type Piece, sendPieces, splitBytes, splitText } from "./packing.js";
 import { convertStream, encodeStream, type Receive } from "./streams.js";
 import { type CheckedTensor, checkedTensor, fillsShape, mappedCount, sameList } from "./tensors.js";
 import type * as api from "./types.js";
 import type * as wire from "./wire.js";
-import { service } from "./wire.js";
+import { bytesTag, service } from "./wire.js";
 
 export interface Written {
   value: api.Encoded<api.OutputFormat>;
@@ -27,13 +27,8 @@ export function encodeJob(
   const headerOf = (tensor: CheckedTensor) => messages.encodeRequest(settings, tensor, tensor.type);
   const requestOf = (tensor: CheckedTensor) =>
     messages.encodeRequest(settings, tensor, tensor.type, tensor.bytes);
-  const sender = new RowSender(service.EncodeRows);
   return {
-    check(input) {
-      const tensor = checkedTensor(input, type);
-      tensor.bytes = copies.of(tensor.bytes);
-      return tensor;
-    },
+    check: (input) => checkedTensor(input, type, copies),
     fitsRow,
     alike,
     async unary(call, tensor) {
@@ -46,10 +41,7 @@ export function encodeJob(
       return batchOutcomes(call, reply.results, (item) => fromReply(item, format));
     },
     async rows(call, tensors) {
-      const request = rowsRequest(tensors, headerOf);
-      const pieces = tensors instanceof Slab ? [tensors.bytes] : tensors.map(({ bytes }) => bytes);
-      const sizes = pieces.map((piece) => piece.length);
-      const reply = await sender.send(call, request, pieces, sizes);
+      const reply = await sendPieces(call, service.EncodeRows, rowsRequest(tensors, headerOf));
       const rows = (format === "binary" ? splitBytes : splitText)(reply.data, reply.lengths);
       if (rows.length !== tensors.length) {
         throw badReply(`${rows.length} lengths came for ${tensors.length} rows`);
@@ -146,22 +138,30 @@ function alike(a: CheckedTensor, b: CheckedTensor): boolean {
   );
 }
 
-/** The request without its elements. */
 function rowsRequest(
-  tensors: Items<CheckedTensor>,
+  tensors: readonly CheckedTensor[],
   headerOf: (tensor: CheckedTensor) => wire.EncodeRequest,
-): wire.EncodeRowsRequest {
-  const first = tensors.at(0) as CheckedTensor;
+): Piece[] {
+  const { requestSerialize, requestType } = service.EncodeRows;
+  const first = tensors[0] as CheckedTensor;
   const rowCount = tensors.length;
-  if (mappedIn(first) === 0) return { rowCount, header: headerOf(first) };
-  const ofRows = tensors.map((tensor) => tensor.labels);
-  const labels = ofRows.flat();
-  const labelLengths = labels.map((label) => Buffer.byteLength(label));
-  return {
-    rowCount,
-    header: headerOf({ ...first, shape: first.shape.slice(1) }),
-    blockCounts: tensors.map((tensor) => tensor.shape[0] as number),
-    labelText: pack(labels, labelLengths),
-    labelLengths,
-  };
+  const data = delimited(
+    bytesTag(requestType, "data"),
+    tensors.map(({ bytes }) => bytes),
+  );
+  if (mappedIn(first) === 0)
+    return [requestSerialize({ rowCount, header: headerOf(first) }), ...data];
+  const labels = new PackedLabels();
+  for (const tensor of tensors) labels.add(tensor.labels);
+  const header = headerOf({ ...first, shape: first.shape.slice(1) });
+  return [
+    requestSerialize({
+      rowCount,
+      header,
+      blockCounts: tensors.map(({ shape }) => shape[0] as number),
+    }),
+    ...delimited(bytesTag(requestType, "labelText"), [labels.text.cut()]),
+    ...delimited(bytesTag(requestType, "labelLengths"), [labels.lengths.cut()]),
+    ...data,
+  ];
 }

@@ -2,10 +2,15 @@ import { type StatusObject, status } from "@grpc/grpc-js";
 import { advice, type Purpose } from "./remedies.js";
 import { type ItemError, readRpc } from "./wire.js";
 
-interface Details {
+export interface Place {
+  row?: number;
+  id?: string;
+  field?: string;
+}
+
+interface Details extends Place {
   remedies?: readonly string[];
   problem?: string;
-  row?: number;
   cause?: unknown;
 }
 
@@ -16,8 +21,11 @@ export class TensorwireError extends Error {
   readonly remedies: readonly string[];
   /** With `remedies`: the message without its advice. */
   readonly problem?: string;
-  /** From `encodeRows` and `decodeRows`: the first bad row, counted from 0 in the whole input. */
+  /** Of a bad row or record, counted from 0 in the whole input. */
   readonly row?: number;
+  /** A bad record's key, and the field at fault, where they are known. */
+  readonly id?: string;
+  readonly field?: string;
 
   constructor(
     /** The gRPC status code. */
@@ -30,12 +38,14 @@ export class TensorwireError extends Error {
     message: string,
     /** How long the server asked its caller to wait, if it did. */
     readonly retryAfterMs?: number,
-    { remedies = [], problem, row, cause }: Details = {},
+    { remedies = [], problem, row, id, field, cause }: Details = {},
   ) {
     super(message, cause === undefined ? {} : { cause });
     this.remedies = remedies;
     this.problem = problem;
     this.row = row;
+    this.id = id;
+    this.field = field;
   }
 
   /** Whether the same call may succeed later. */
@@ -62,9 +72,9 @@ export function isAboutInput(error: unknown): error is TensorwireError {
   );
 }
 
-export function unsupported(message: string, cause?: unknown): TensorwireError {
+export function unsupported(message: string, cause?: unknown, place?: Place): TensorwireError {
   const code = status.INVALID_ARGUMENT;
-  return new TensorwireError(code, "UNSUPPORTED_INPUT", message, undefined, { cause });
+  return new TensorwireError(code, "UNSUPPORTED_INPUT", message, undefined, { cause, ...place });
 }
 
 /** What was thrown while an input was read, by a getter for example, as that input's refusal. */
@@ -92,12 +102,12 @@ export function inRow(error: TensorwireError, row: number): TensorwireError {
   return new TensorwireError(code, reason, `row ${row}: ${message}`, retryAfterMs, details);
 }
 
-export function fromItem(item: ItemError, purpose: Purpose, retryAfterMs?: number) {
+export function fromItem(item: ItemError, purpose: Purpose, place?: Place, retryAfterMs?: number) {
   const { code, reason, remedies } = item;
   const words = advice(remedies, purpose);
   const message = words ? `${item.problem}; ${words}` : item.message;
   const problem = remedies.length > 0 ? item.problem : undefined;
-  return new TensorwireError(code, reason, message, retryAfterMs, { remedies, problem });
+  return new TensorwireError(code, reason, message, retryAfterMs, { remedies, problem, ...place });
 }
 
 export function fromStatus(
@@ -108,12 +118,15 @@ export function fromStatus(
   const [packed] = metadata.get("grpc-status-details-bin");
   const item: ItemError = { code, reason: "", message: details, remedies: [], problem: "" };
   let retryAfterMs: number | undefined;
+  let place: Place | undefined;
   for (const detail of packed ? readRpc("Status", packed as Buffer).details : []) {
     if (detail.type_url.endsWith("/google.rpc.ErrorInfo")) {
       const info = readRpc("ErrorInfo", detail.value);
       item.reason = info.reason;
       item.remedies = info.metadata.remedies ? info.metadata.remedies.split(",") : [];
       item.problem = info.metadata.problem ?? "";
+      const { row, id, field } = info.metadata;
+      place = { row: row === undefined ? row : Number(row), id, field };
     } else if (detail.type_url.endsWith("/google.rpc.RetryInfo")) {
       const delay = readRpc("RetryInfo", detail.value).retryDelay;
       retryAfterMs = delay ? delay.seconds * 1e3 + delay.nanos / 1e6 : undefined;
@@ -122,5 +135,5 @@ export function fromStatus(
   if (!item.reason && (code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED)) {
     item.message = `no answer from ${address}: ${details}`;
   }
-  return fromItem(item, purpose, retryAfterMs);
+  return fromItem(item, purpose, place, retryAfterMs);
 }

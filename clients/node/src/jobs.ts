@@ -18,22 +18,14 @@ export interface Job<Item extends Sized, T> {
   streamed(call: Call, item: Item): Promise<T>;
 }
 
-/** As much of an array as sending needs, so that items can be made only when they are asked for. */
-export interface Items<Item> {
-  readonly length: number;
-  at(place: number): Item | undefined;
-  slice(start: number, end?: number): Items<Item>;
-  map<U>(change: (item: Item) => U): U[];
-}
-
 /** A job whose items can also travel together. */
 export interface ListJob<Item extends Sized, T> extends Job<Item, T> {
   /** Whether a row would say all that the item's own request says. */
   fitsRow(item: Item): boolean;
   /** Whether two items that fit rows can have the same header. */
   alike(a: Item, b: Item): boolean;
-  rows(call: Call, items: Items<Item>): Promise<Outcome<T>[]>;
-  batch(call: Call, items: Items<Item>): Promise<Outcome<T>[]>;
+  rows(call: Call, items: readonly Item[]): Promise<Outcome<T>[]>;
+  batch(call: Call, items: readonly Item[]): Promise<Outcome<T>[]>;
 }
 
 /** Whatever the input throws while it is read is its own fault. */

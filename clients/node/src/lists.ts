@@ -9,17 +9,9 @@ import {
   TensorwireError,
   unsupported,
 } from "./errors.js";
-import {
-  checkedBy,
-  type Items,
-  type Job,
-  type ListJob,
-  type Outcome,
-  run,
-  type Sized,
-} from "./jobs.js";
+import { halving, inOrder } from "./flights.js";
+import { checkedBy, type Job, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
 import { Cutter, type Part } from "./parts.js";
-import { MESSAGES_IN_FLIGHT } from "./sizes.js";
 
 /**
  * Each input as an item, or as the reason why it cannot be one. A list is read at once, since its
@@ -47,7 +39,7 @@ export function checkedItems<Item extends Sized>(
 }
 
 /** A string iterates over characters, a typed array over numbers, and a map over its keys too. */
-function isList(inputs: unknown): inputs is Iterable<unknown> {
+export function isList(inputs: unknown): inputs is Iterable<unknown> {
   if (typeof inputs !== "object" || inputs === null || !(Symbol.iterator in inputs)) return false;
   const isKeyed = "get" in inputs && "has" in inputs;
   return !isKeyed && !("codePointAt" in inputs) && !ArrayBuffer.isView(inputs);
@@ -62,7 +54,7 @@ export interface Taker<T> {
 }
 
 /** It rejects at an error that is no item's fault. */
-export function sendList<Item extends Sized, T>(
+export async function sendList<Item extends Sized, T>(
   call: Call,
   job: ListJob<Item, T>,
   items: Iterable<Outcome<Item>>,
@@ -84,30 +76,10 @@ export function sendList<Item extends Sized, T>(
     cutter.end();
     yield* cutter.ready;
   }
-  return sendParts(call, job, parts(), (outcome, n) => taker.take(outcome, places[n] as number));
-}
-
-/** Keeps a few messages in flight, and gives each item's outcome in order, with its number. */
-export async function sendParts<Item extends Sized, T>(
-  call: Call,
-  job: ListJob<Item, T>,
-  parts: Iterable<Part<Item>>,
-  take: Taker<T>["take"],
-): Promise<void> {
-  const flights: Promise<Outcome<T>[]>[] = [];
   let taken = 0;
-
-  async function landFirst(): Promise<void> {
-    for (const outcome of (await flights.shift()) ?? []) take(outcome, taken++);
+  for await (const outcomes of inOrder(parts(), (part) => send(call, job, part))) {
+    for (const outcome of outcomes) taker.take(outcome, places[taken++] as number);
   }
-
-  for (const part of parts) {
-    const flight = send(call, job, part);
-    // Its error is thrown when its turn comes, or not at all after an earlier one.
-    flight.catch(() => {});
-    if (flights.push(flight) === MESSAGES_IN_FLIGHT) await landFirst();
-  }
-  while (flights.length > 0) await landFirst();
 }
 
 async function send<Item extends Sized, T>(
@@ -115,22 +87,30 @@ async function send<Item extends Sized, T>(
   job: ListJob<Item, T>,
   { way, items }: Part<Item>,
 ): Promise<Outcome<T>[]> {
-  const resend = (way: Part<Item>["way"], items: Items<Item>) => send(call, job, { way, items });
+  const alone = (place: number): Promise<Outcome<T>> =>
+    run(call, job, items[place] as Item).catch((error) => {
+      if (!isAboutInput(error)) throw error;
+      return error;
+    });
+  if (way === "alone") return [await alone(0)];
+  return halving(0, items.length, alone, (start, end) =>
+    together(call, job, way, items.slice(start, end)),
+  );
+}
+
+async function together<Item extends Sized, T>(
+  call: Call,
+  job: ListJob<Item, T>,
+  way: "rows" | "batch",
+  items: Item[],
+): Promise<Outcome<T>[]> {
+  const resend = (way: Part<Item>["way"], items: Item[]) => send(call, job, { way, items });
   let outcomes: Outcome<T>[];
   try {
-    if (way === "alone") return [await run(call, job, items.at(0) as Item)];
     outcomes = await job[way](call, items);
   } catch (error) {
-    if (!isAboutInput(error)) throw error;
-    if (way === "alone") return [error];
-    if (isTooLarge(error)) {
-      if (items.length === 1) return resend("alone", items);
-      const half = items.length >> 1;
-      const first = await resend(way, items.slice(0, half));
-      return first.concat(await resend(way, items.slice(half)));
-    }
     // The header is at fault. In a batch each item learns what that means for it.
-    if (way === "rows") return resend("batch", items);
+    if (way === "rows" && isAboutInput(error) && !isTooLarge(error)) return resend("batch", items);
     throw error;
   }
   if (outcomes.length !== items.length) {
@@ -138,7 +118,7 @@ async function send<Item extends Sized, T>(
   }
 
   async function redo(way: Part<Item>["way"], places: number[]): Promise<void> {
-    const again = places.map((place) => items.at(place) as Item);
+    const again = places.map((place) => items[place] as Item);
     const results = again.length > 0 ? await resend(way, again) : [];
     for (const [n, place] of places.entries()) outcomes[place] = results[n] as Outcome<T>;
   }

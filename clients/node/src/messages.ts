@@ -19,7 +19,8 @@ function wireName<P extends string, N extends string>(prefix: P, name: N, choice
 
 export const wireFormat = (name: api.Format = "binary") => wireName("FORMAT", name, FORMATS);
 const wireCellType = (name: api.CellType) => wireName("CELL_TYPE", name, CELL_TYPES);
-const wireElementType = (name: api.ElementType) => wireName("ELEMENT_TYPE", name, ELEMENT_TYPES);
+export const wireElementType = (name: api.ElementType) =>
+  wireName("ELEMENT_TYPE", name, ELEMENT_TYPES);
 
 /** The format that the server writes for a result in memory. */
 export function writtenAs(format: api.OutputFormat = "binary"): api.Format {

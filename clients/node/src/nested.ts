@@ -2,13 +2,18 @@
 import { isMap, isTypedArray } from "node:util/types";
 import { ARRAYS, elementCount, ownElementType } from "./arrays.js";
 import { kindOf, unsupported } from "./errors.js";
+import { LABEL_RULE, labelText } from "./labels.js";
+import type { ElementType } from "./types.js";
 
 /** More than any tensor has. It ends the descent into an array that holds itself. */
 const MAX_AXES = 256;
 
-export interface Flat {
-  data: NodeJS.TypedArray;
-  shape: number[];
+/** Even arrays of numbers, which are yet to be copied. */
+export interface Nest {
+  elementType: ElementType;
+  shape: readonly number[];
+  /** Those of the last axis, in order. */
+  vectors: (NodeJS.TypedArray | readonly number[])[];
 }
 
 /** Also true for one from another realm, or with no prototype. */
@@ -19,11 +24,24 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 }
 
 export function isLabelMap(value: unknown): value is object {
-  return isMap(value) || isPlainObject(value);
+  return isPlainObject(value) || (typeof value === "object" && isMap(value));
+}
+
+/** Each key is read before any value, so that a getter cannot shift one against the other. */
+export function keysAndValues(map: object): [keys: unknown[], values: unknown[]] {
+  if (isMap(map)) return [[...map.keys()], [...map.values()]];
+  const keys = Object.keys(map);
+  return [keys, keys.map((key) => (map as Record<string, unknown>)[key])];
+}
+
+/** The place of the first item that is no number, or -1. A hole is none. */
+export function firstNoNumber(items: readonly unknown[]): number {
+  for (let i = 0; i < items.length; i++) if (typeof items[i] !== "number") return i;
+  return -1;
 }
 
 /** `nameOf` gives a place on axis 0 as a message shows it. */
-export function flatten(nested: readonly unknown[], nameOf: (i: number) => string = String): Flat {
+export function nestOf(nested: readonly unknown[], nameOf: (i: number) => string = String): Nest {
   const shape: number[] = [];
   let first: unknown = nested;
   for (; Array.isArray(first); first = first[0]) {
@@ -31,43 +49,41 @@ export function flatten(nested: readonly unknown[], nameOf: (i: number) => strin
   }
   if (isTypedArray(first)) shape.push(first.length);
   const elementType = isTypedArray(first) ? ownElementType(first) : "float64";
-  const data = new ARRAYS[elementType](elementCount(shape));
-  let filled = 0;
+  const vectors: Nest["vectors"] = [];
+  const place: number[] = [];
 
-  const refuse = ([top, ...rest]: number[], problem: string) =>
-    unsupported(`element ${[nameOf(top as number), ...rest].join(", ")} ${problem}`);
+  const refuse = (problem: string) =>
+    unsupported(`element ${[nameOf(place[0] as number), ...place.slice(1)].join(", ")} ${problem}`);
 
-  function fill(value: unknown, place: number[]): void {
+  function gather(value: unknown): void {
     const size = shape[place.length] as number;
-    if (!Array.isArray(value) && !isTypedArray(value)) {
-      throw refuse(place, `is no array but ${kindOf(value)}`);
+    if (!Array.isArray(value) && !(ArrayBuffer.isView(value) && "length" in value)) {
+      throw refuse(`is no array but ${kindOf(value)}`);
     }
-    if (value.length !== size) {
-      throw refuse(place, `has length ${value.length}, but the first has ${size}`);
-    }
+    if (value.length !== size)
+      throw refuse(`has length ${value.length}, but the first has ${size}`);
     if (place.length < shape.length - 1) {
-      for (let i = 0; i < size; i++) fill(value[i], [...place, i]);
+      for (let i = 0; i < size; i++) {
+        place.push(i);
+        gather((value as unknown[])[i]);
+        place.pop();
+      }
       return;
     }
-    if (Buffer.isBuffer(value)) throw refuse(place, "is a Buffer; give a typed array");
+    if (Buffer.isBuffer(value)) throw refuse("is a Buffer; give a typed array");
     const own = Array.isArray(value) ? "float64" : ownElementType(value);
-    if (own !== elementType) throw refuse(place, `holds ${own}, but the first ${elementType}`);
-    if (Array.isArray(value)) {
-      // Float64Array would turn null into 0, a hole into NaN and a string into its number.
-      for (let i = 0; i < size; i++) {
-        const element = value[i];
-        if (typeof element !== "number") throw refuse([...place, i], noNumber(element));
-        data[filled + i] = element;
-      }
-    } else {
-      const target = new Uint8Array(data.buffer, filled * data.BYTES_PER_ELEMENT);
-      target.set(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
+    if (own !== elementType) throw refuse(`holds ${own}, but the first ${elementType}`);
+    // Float64Array would turn null into 0, a hole into NaN and a string into its number.
+    const odd = Array.isArray(value) ? firstNoNumber(value) : -1;
+    if (odd >= 0) {
+      place.push(odd);
+      throw refuse(noNumber((value as unknown[])[odd]));
     }
-    filled += size;
+    vectors.push(value as Nest["vectors"][number]);
   }
 
-  fill(nested, []);
-  return { data, shape };
+  gather(nested);
+  return { elementType, shape, vectors };
 }
 
 function noNumber(value: unknown): string {
@@ -75,8 +91,30 @@ function noNumber(value: unknown): string {
   return `is no number but ${kindOf(value)}${wayOut}`;
 }
 
+export function nestBytes({ elementType, shape }: Nest): number {
+  return elementCount(shape) * ARRAYS[elementType].BYTES_PER_ELEMENT;
+}
+
+/** Copies the elements to a place that is aligned for them, and returns them there. */
+export function fill(nest: Nest, target: Uint8Array, start = 0): NodeJS.TypedArray {
+  const Elements = ARRAYS[nest.elementType] as Float64ArrayConstructor;
+  const all = new Elements(target.buffer, target.byteOffset + start, elementCount(nest.shape));
+  let end = 0;
+  for (const vector of nest.vectors) {
+    // Between arrays of different kinds, `set` would convert the numbers and not copy their bits.
+    const isSame =
+      Array.isArray(vector) || (vector as Uint8Array)[Symbol.toStringTag] === Elements.name;
+    all.set(isSame ? (vector as number[]) : asKind(Elements, vector as Uint8Array), end);
+    end += vector.length;
+  }
+  return all;
+}
+
+const asKind = (Elements: Float64ArrayConstructor, { buffer, byteOffset, length }: Uint8Array) =>
+  new Elements(buffer, byteOffset, length);
+
 /** Each level of nesting, or each part of a key that is an array, is one mapped dimension. */
-export function flattenLabelled(map: object, mapped: number): Flat & { labels: string[] } {
+export function labelledNest(map: object, mapped: number): [Nest, labels: string[]] {
   if (mapped === 0) {
     throw unsupported('keys are labels, which need a type with a mapped dimension, such as "k{}"');
   }
@@ -84,7 +122,15 @@ export function flattenLabelled(map: object, mapped: number): Flat & { labels: s
   const blocks: unknown[] = [];
 
   function gather(level: object, outer: string[]): void {
-    for (const [key, value] of isMap(level) ? level : Object.entries(level)) {
+    const [keys, values] = keysAndValues(level);
+    for (let n = 0; n < keys.length; n++) {
+      const [key, value] = [keys[n], values[n]];
+      // The usual case needs no list for its address.
+      if (mapped === 1 && !Array.isArray(key) && !isLabelMap(value)) {
+        labels.push(labelOf(key));
+        blocks.push(value);
+        continue;
+      }
       const address = [...outer, ...Array.from(Array.isArray(key) ? key : [key], labelOf)];
       if (address.length < mapped && isLabelMap(value)) {
         gather(value, address);
@@ -99,21 +145,13 @@ export function flattenLabelled(map: object, mapped: number): Flat & { labels: s
   }
 
   gather(map, []);
-  return { ...flatten(blocks, (i) => quoted(labels.slice(i * mapped, (i + 1) * mapped))), labels };
+  return [nestOf(blocks, (i) => quoted(labels.slice(i * mapped, (i + 1) * mapped))), labels];
 }
 
 const quoted = (address: string[]) => address.map((label) => JSON.stringify(label)).join(", ");
 
-function labelOf(key: unknown): string {
+export function labelOf(key: unknown): string {
   const label = labelText(key);
   if (label === undefined) throw unsupported(`a key is ${kindOf(key)}, which is not ${LABEL_RULE}`);
   return label;
-}
-
-export const LABEL_RULE = "a string of valid Unicode, a safe integer or a BigInt";
-
-export function labelText(label: unknown): string | undefined {
-  // UTF-8 has no form for half of a surrogate pair, and Node would send U+FFFD in its place.
-  if (typeof label === "string") return label.isWellFormed() ? label : undefined;
-  return Number.isSafeInteger(label) || typeof label === "bigint" ? `${label}` : undefined;
 }

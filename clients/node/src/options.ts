@@ -6,6 +6,9 @@ const SWITCHES = ["saturate", "rejectNonFinite", "reinterpret", "truncate", "dro
 const CONVERTING = [...INSPECT, "rounding", "scale", "normalize", ...SWITCHES];
 const LAYOUT = ["shape", "elementType", "indexedDimensions", "mappedDimensions", "labels"];
 
+const MAPPED = [...CALL, "digest"];
+const DOCUMENTS = [...MAPPED, "update", "rejects"];
+
 const ENCODE = [...CONVERTING, "packBits"];
 const DECODE = [...CONVERTING, "elementType", "unpackBits"];
 const CONVERT = [...CONVERTING, "toFormat", "toCellType", "packBits"];
@@ -21,13 +24,22 @@ export const KNOWN_KEYS = {
   convert: CONVERT,
   convertStream: [...CONVERT, "end"],
   inspect: INSPECT,
+  encodeDocuments: DOCUMENTS,
+  streamDocuments: DOCUMENTS,
+  writeDocuments: [...DOCUMENTS, "end"],
+  encodeQuery: MAPPED,
+  decodeDocuments: MAPPED,
+  listMappings: CALL,
 };
 
 /** protobufjs would take "false" for true, "" for 0, and round a BigInt. */
 const VALUE_TYPES = new Map([
   ["type", "string"],
+  ["digest", "string"],
   ["scale", "number"],
-  ...[...SWITCHES, "packBits", "unpackBits"].map((key) => [key, "boolean"] as const),
+  ...[...SWITCHES, "packBits", "unpackBits", "update", "rejects"].map(
+    (key) => [key, "boolean"] as const,
+  ),
 ]);
 
 export function checkOptions(given: object, kind: keyof typeof KNOWN_KEYS): void {

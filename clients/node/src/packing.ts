@@ -1,64 +1,60 @@
 // Many values in one buffer, as the messages of rows have them.
 import { isAscii } from "node:buffer";
+import { borrow, giveBack } from "./buffers.js";
 import type { Call, Method } from "./call.js";
 import { badReply } from "./errors.js";
-import { bytesTag } from "./wire.js";
 
-type Piece = Uint8Array | string;
+/** A part of a serialized message. `length` is in bytes. */
+export type Piece = Uint8Array | { text: string; length: number };
 
-/**
- * Makes the RPCs of rows. It packs their `data` straight into the message, and uses that memory
- * again, since each large buffer brings the garbage collector's next full run nearer.
- */
-export class RowSender<Request, Reply> {
-  readonly #method: Method<Request, Reply>;
-  readonly #tag: number;
-  readonly #spare: Buffer[] = [];
-
-  constructor(method: Method<Request, Reply> & { requestType: { type: object } }) {
-    this.#method = method;
-    this.#tag = bytesTag(method.requestType, "data");
-  }
-
-  /** `sizes` are those of the pieces in bytes. */
-  async send(call: Call, request: Request, pieces: readonly Piece[], sizes: readonly number[]) {
-    const size = sum(sizes);
-    // A message is its fields in any order, so `data` can follow the others.
-    const start = Buffer.of(...varint(this.#tag), ...varint(size));
-    const head = Buffer.concat([this.#method.requestSerialize(request), start]);
-    const length = head.length + size;
-    let buffer = this.#spare.pop();
-    if (!buffer || buffer.length < length) buffer = Buffer.allocUnsafe(length);
-    pack(pieces, sizes, buffer.subarray(head.copy(buffer)));
-    const asItIs = { ...this.#method, requestSerialize: (message: Buffer) => message };
-    const reply = await call.unary(asItIs, buffer.subarray(0, length));
-    // Only a reply shows that all of it has been sent.
-    this.#spare.push(buffer);
-    return reply;
-  }
+/** A field that holds the pieces. A message is its fields in any order, so it can follow any other. */
+export function delimited(tag: number, pieces: readonly Piece[]): Piece[] {
+  const size = sizeOf(pieces);
+  return size === 0 ? [] : [Uint8Array.of(tag, ...varint(size)), ...pieces];
 }
 
 function varint(value: number): number[] {
   return value < 128 ? [value] : [(value & 127) | 128, ...varint(value >>> 7)];
 }
 
-/** `sizes` are those of the pieces in bytes. */
+export function sizeOf(pieces: readonly Piece[]): number {
+  return pieces.reduce((total, piece) => total + piece.length, 0);
+}
+
+/** A unary call. The pieces go straight into its message, where protobufjs would take new memory. */
+export async function sendPieces<Reply>(
+  call: Call,
+  method: Method<never, Reply>,
+  pieces: readonly Piece[],
+) {
+  const size = sizeOf(pieces);
+  const buffer = borrow(size);
+  const { path, responseDeserialize } = method;
+  const asItIs = { path, responseDeserialize, requestSerialize: (message: Buffer) => message };
+  const reply = await call.unary(asItIs, pack(pieces, buffer.subarray(0, size)));
+  // Only a reply shows that all of it has been sent.
+  giveBack(buffer);
+  return reply;
+}
+
 export function pack(
   pieces: readonly Piece[],
-  sizes: readonly number[],
-  target: Buffer = Buffer.allocUnsafe(sum(sizes)),
+  target: Buffer = Buffer.allocUnsafe(sizeOf(pieces)),
 ): Buffer {
   let end = 0;
-  for (let n = 0; n < pieces.length; n++) {
-    const piece = pieces[n] as Piece;
-    const size = sizes[n] as number;
-    if (typeof piece === "string") {
+  for (const piece of pieces) {
+    if ("text" in piece) {
       // ASCII is the same in latin1, which is only copied.
-      target.write(piece, end, size, piece.length === size ? "latin1" : "utf8");
+      target.write(
+        piece.text,
+        end,
+        piece.length,
+        piece.text.length === piece.length ? "latin1" : "utf8",
+      );
     } else {
       target.set(piece, end);
     }
-    end += size;
+    end += piece.length;
   }
   return target;
 }

@@ -1,18 +1,18 @@
 // Cuts a list into messages: rows for each run of like items, and batches for the others.
-import type { Items, ListJob, Sized } from "./jobs.js";
+import type { ListJob, Sized } from "./jobs.js";
 import { MESSAGE_BYTES, MESSAGE_ROWS } from "./sizes.js";
 
 /** Items that travel together. */
 export interface Part<Item> {
   way: "rows" | "batch" | "alone";
-  items: Items<Item>;
+  items: Item[];
 }
 
 export class Cutter<Item extends Sized> {
   readonly #job: ListJob<Item, unknown>;
   /** The parts that no further item can join, for the caller to take. */
   readonly ready: Part<Item>[] = [];
-  #open: { way: Part<Item>["way"]; items: Item[] } = { way: "batch", items: [] };
+  #open: Part<Item> = { way: "batch", items: [] };
   #size = 0;
   /** Stands for the last item's run. In an open batch it is that item, which may yet begin one. */
   #model: Item | undefined;

@@ -1,7 +1,7 @@
 // The server's remedies, in this client's option names.
 
 /** What a call does, which decides the options that its advice names. */
-export type Purpose = "encode" | "decode" | "convert";
+export type Purpose = "encode" | "decode" | "convert" | "mapping";
 
 const TARGET_OPTIONS = {
   encode: { type: "type", format: "format" },
@@ -11,6 +11,8 @@ const TARGET_OPTIONS = {
 
 /** The advice for these remedies, unless there are none or one is unknown. */
 export function advice(remedies: readonly string[], purpose: Purpose): string | undefined {
+  // The ways out are then keys of the mapping, which the server has named.
+  if (purpose === "mapping") return undefined;
   const { type, format } = TARGET_OPTIONS[purpose];
   const known = new Map([
     ["REINTERPRET", "if the numbers already are the cells' bits, set reinterpret: true"],

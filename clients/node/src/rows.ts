@@ -6,9 +6,8 @@ import { type AnyTensor, type Cells, type DecodeJob, decodeJob } from "./decodin
 import { encodeJob, rowLength, type Written } from "./encoding.js";
 import { inRow, TensorwireError } from "./errors.js";
 import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
-import { checkedItems, sendList, sendParts, type Taker } from "./lists.js";
-import { Slab } from "./slab.js";
-import { type CheckedTensor, hasData, mappedCount } from "./tensors.js";
+import { checkedItems, sendList, type Taker } from "./lists.js";
+import { type CheckedTensor, hasData, mappedCount, unstacked } from "./tensors.js";
 import type * as api from "./types.js";
 
 export async function encodeRows(
@@ -17,17 +16,13 @@ export async function encodeRows(
   options: api.EncodeOptions<api.OutputFormat>,
 ) {
   const job = encodeJob(options);
-  const items = hasData(rows) ? new Slab(checkedBy(job, rows)) : checkedItems(job, rows);
+  const items = hasData(rows) ? unstacked(checkedBy(job, rows)) : checkedItems(job, rows);
   const values: Written["value"][] = [];
   const take = ofOneType<Written>(
     (row) => row.type,
     (row) => values.push(row.value),
   );
-  if (items instanceof Slab && items.isEven && job.fitsRow(items.at(0))) {
-    await sendParts(call, job, items.parts(), take);
-  } else {
-    await eachRow(call, job, ...ofOneLength(items, take));
-  }
+  await eachRow(call, job, ...ofOneLength(items, take));
   return values;
 }
 

@@ -8,6 +8,8 @@ export const CHUNK_BYTES = 256 * 1024;
 export const MESSAGE_BYTES = 960 * 1024;
 export const MESSAGE_ROWS = 8192;
 export const MESSAGES_IN_FLIGHT = 3;
+/** A body to decode that is longer goes in parts. */
+export const WHOLE_BODY_BYTES = 3 * 1024 * 1024;
 
 /**
  * A busy server may refuse a stream after its first replies, and once a destination has those there

@@ -1,14 +1,17 @@
 // From the arrays that people hold to checked bytes with their layout.
 import { isTypedArray } from "node:util/types";
 import { ARRAYS, checked, ELEMENT_TYPES, elementCount } from "./arrays.js";
+import { Copies } from "./copies.js";
 import { kindOf, unsupported } from "./errors.js";
+import { LABEL_RULE, labelBytes, labelText } from "./labels.js";
 import {
-  flatten,
-  flattenLabelled,
+  fill,
   isLabelMap,
   isPlainObject,
-  LABEL_RULE,
-  labelText,
+  labelledNest,
+  type Nest,
+  nestBytes,
+  nestOf,
 } from "./nested.js";
 import { KNOWN_KEYS } from "./options.js";
 import type * as api from "./types.js";
@@ -28,44 +31,70 @@ export interface CheckedTensor extends CheckedLayout {
 
 const NONE: readonly string[] = Object.freeze([]);
 
-export function checkedTensor(input: unknown, callType: string | undefined): CheckedTensor {
-  const fields = hasData(input) ? fieldsOf(input) : fieldsAround(input, callType);
+/** With no `copies`, it may lie in the caller's memory. */
+export function checkedTensor(
+  input: unknown,
+  callType: string | undefined,
+  copies?: Copies,
+): CheckedTensor {
+  const isDescribed = hasData(input);
+  const fields: api.TensorInput = isDescribed ? fieldsOf(input) : { data: input as api.Elements };
   const type = callType ?? fields.type ?? fields.cellType;
   let { data, shape } = fields as { data: unknown; shape?: readonly number[] };
-  if (Array.isArray(data)) {
-    const flat = flatten(data);
-    if (shape && flat.shape.length > 1 && !sameList(shape, flat.shape)) {
-      throw unsupported(`the arrays are nested as [${flat.shape}], which is not the shape given`);
-    }
-    data = flat.data;
-    if (flat.shape.length > 1) shape = flat.shape;
+  let nest: Nest | undefined;
+  let ownLabels: string[] | undefined;
+  if (!isDescribed && isLabelMap(input)) {
+    [nest, ownLabels] = labelledNest(input, mappedCount(type, NONE));
+  } else if (Array.isArray(data)) {
+    nest = nestOf(data);
   }
-  const { bytes, elementType } = checked(data, fields.elementType);
+  if (nest) {
+    if (shape && nest.shape.length > 1 && !sameList(shape, nest.shape)) {
+      throw unsupported(`the arrays are nested as [${nest.shape}], which is not the shape given`);
+    }
+    if (nest.shape.length > 1) shape = nest.shape;
+    data = fill(nest, (copies ?? new Copies()).room(nestBytes(nest)));
+  }
+  const { bytes, elementType } = checked(data, fields.elementType ?? nest?.elementType);
   const count = Math.ceil(bytes.length / ARRAYS[elementType].BYTES_PER_ELEMENT);
   // With no block to show the size of one, the shape of a mixed tensor is left to its type.
   shape ??= count === 0 && type?.includes("{") && type.includes("[") ? [] : [count];
   // Spreading `fields` would take longer than all the rest.
   const { indexedDimensions, mappedDimensions, labels } = fields;
   const layout = checkedLayout({ shape, elementType, indexedDimensions, mappedDimensions, labels });
-  return tensorOf(layout, bytes, type);
+  if (ownLabels) layout.labels = ownLabels;
+  return tensorOf(layout, nest || !copies ? bytes : copies.of(bytes), type);
 }
 
-export function tensorOf(layout: CheckedLayout, bytes: Uint8Array, type?: string): CheckedTensor {
+function tensorOf(layout: CheckedLayout, bytes: Uint8Array, type?: string): CheckedTensor {
   const { shape, elementType, indexedDimensions, mappedDimensions, labels } = layout;
-  const size = labels.reduce((sum, label) => sum + Buffer.byteLength(label), bytes.length);
+  const size = bytes.length + labelBytes(labels);
   return { shape, elementType, indexedDimensions, mappedDimensions, labels, bytes, type, size };
+}
+
+/** A row for each step along axis 0, in the same memory. */
+export function* unstacked(stacked: CheckedTensor): Generator<CheckedTensor> {
+  const { bytes, labels, type, elementType, indexedDimensions, mappedDimensions } = stacked;
+  const [count, ...shape] = stacked.shape;
+  if (count === undefined || !fillsShape(stacked)) {
+    const problem = `${bytes.length} bytes of ${elementType} do not fill the shape`;
+    throw unsupported(`${problem} [${stacked.shape}], whose axis 0 must count the rows`);
+  }
+  if (labels.length > 0 && labels.length % count !== 0) {
+    throw unsupported(`${labels.length} labels cannot be shared equally among ${count} rows`);
+  }
+  const [rowBytes, rowLabels] = [bytes.length / count, labels.length / count];
+  for (let row = 0; row < count; row++) {
+    const own = rowLabels > 0 ? labels.slice(row * rowLabels, (row + 1) * rowLabels) : NONE;
+    const layout = { shape, elementType, indexedDimensions, mappedDimensions, labels: own };
+    yield tensorOf(layout, bytes.subarray(row * rowBytes, (row + 1) * rowBytes), type);
+  }
 }
 
 /** Whether `data` holds this object's elements. In a map from labels, it is only one of them. */
 export function hasData(input: unknown): input is api.TensorInput {
   if (typeof input !== "object" || input === null || !("data" in input)) return false;
   return typeof input.data !== "number" && !isLabelMap(input.data);
-}
-
-function fieldsAround(input: unknown, type: string | undefined): api.TensorInput {
-  if (!isLabelMap(input)) return { data: input as api.Elements };
-  const { data, shape, labels } = flattenLabelled(input, mappedCount(type, NONE));
-  return { data, labels, shape: labels.length > 0 ? shape : undefined };
 }
 
 function fieldsOf(input: api.TensorInput): api.TensorInput {

@@ -1,4 +1,5 @@
 import type { ChannelCredentials, ChannelOptions } from "@grpc/grpc-js";
+import type { TensorwireError } from "./errors.js";
 
 /** How Vespa stores a cell. */
 export type CellType = "double" | "float" | "bfloat16" | "int8";
@@ -237,4 +238,93 @@ export interface ConvertOptions<F extends OutputFormat = Format>
 export interface DestinationOptions {
   /** As in `stream.pipeline`, the destination is ended, or destroyed on failure, unless false. */
   end?: boolean;
+}
+
+/** Objects or Maps, each with the columns of a row. */
+export type Records = Iterable<object> | AsyncIterable<object>;
+
+export interface MappingOptions extends CallOptions {
+  /** Fail with MAPPING_CHANGED unless the mapping has this digest. */
+  digest?: string;
+}
+
+export interface DocumentOptions extends MappingOptions {
+  /** Make updates that assign each field, or else puts. Default: what the mapping says. */
+  update?: boolean;
+  /** List the bad rows in the result. Otherwise the first fails the call. */
+  rejects?: boolean;
+}
+
+/** What became of some records. */
+export interface Report {
+  /** The number of documents. */
+  count: number;
+  /** The bad rows in order, each with its `row`, `id`, `field` and `reason`. */
+  rejects: TensorwireError[];
+  /** Each once, such as that of a member that fills no field. */
+  warnings: string[];
+  /** The mapping's. */
+  digest: string;
+}
+
+/** One operation: a put, an update or a remove. */
+export interface Document {
+  /** That of its record, counted from 0 in the whole input. */
+  row: number;
+  /** The whole id, such as "id:shop:doc::a-1". */
+  id: string;
+  method: "POST" | "PUT" | "DELETE";
+  /** Escaped, such as "/document/v1/shop/doc/docid/a-1". A remove has its condition as a query. */
+  path: string;
+  /** The operation without its id, as /document/v1 takes it. */
+  body: string;
+  /** Its part of the lines, with the line feed. */
+  line: Buffer;
+}
+
+/** By their keys in a query's body, such as "input.query(q)": hex for a dense tensor. */
+export type QueryInputs = Record<string, string | number | TensorJson>;
+
+/** The hits of a result, or the documents of a page or a visit. */
+export interface DecodedDocuments {
+  /** Each document's id, or the hit's own where its summary has none. */
+  ids: string[];
+  /** NaN for a document that is no hit. */
+  relevance: number[];
+  /** Each one's fields that are no tensors, parsed when first read. A long beyond 2^53 is a BigInt. */
+  readonly fields: Record<string, unknown>[];
+  /** The tensor fields, and the features under names such as "matchfeatures.bm25(title)". */
+  tensors: Record<string, TensorField>;
+  /** A result's coverage is degraded, or the last page has a continuation token. */
+  incomplete: boolean;
+  warnings: string[];
+  digest: string;
+}
+
+export interface TensorField {
+  /** That of each row. */
+  type: string;
+  /** For each document, whether it lacks the field. Its row then has no blocks, or else NaN, or 0 for int8. */
+  missing: boolean[];
+  /** As from `decodeRows`: one tensor whose axis 0 counts the documents or, if mapped, one for each. */
+  readonly rows: Tensor | Tensor[];
+}
+
+export interface Mapping {
+  name: string;
+  /** It changes with the mapping's file, its schemas and their profiles. */
+  digest: string;
+  documentType: string;
+  namespace: string;
+  /** Whether it makes updates where a call does not say. */
+  update: boolean;
+  fields: Target[];
+  inputs: Target[];
+}
+
+/** A field or a query's input, with the member that fills it. */
+export interface Target {
+  name: string;
+  type: string;
+  column: string;
 }

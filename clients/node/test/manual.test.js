@@ -7,7 +7,10 @@ import { makeCertificates, startServer } from "./support.js";
 
 test("the manual's examples compile as TypeScript, and print what their comments say", async (t) => {
   const { folder, mutualTls } = makeCertificates(t);
-  const [plain, secure] = [await startServer(t), await startServer(t, ...mutualTls)];
+  const [plain, secure] = [
+    await startServer(t, "--mappings", process.env.TENSORWIRE_APP),
+    await startServer(t, ...mutualTls),
+  ];
   const page = readFileSync(process.env.TENSORWIRE_NODE_MANUAL, "utf8");
   const code = [...page.matchAll(/```js\n(.*?)```/gs)]
     .map((block) => block[1])

@@ -6,6 +6,13 @@ import { Client, status } from "tensorwire";
 const METHODS = ["Encode", "Decode"]
   .flatMap((name) => [name, `${name}Stream`, `${name}Rows`, `${name}Batch`])
   .concat("Convert", "ConvertStream", "Inspect");
+const DOCUMENT_METHODS = [
+  "EncodeDocuments",
+  "EncodeQuery",
+  "DecodeDocuments",
+  "ListMappings",
+  "CallInPieces",
+];
 
 const CODES = {
   UNAVAILABLE: status.UNAVAILABLE,
@@ -48,20 +55,26 @@ export function refusal(entry, { retryDelayMs = 1, info = {} } = {}) {
 
 /**
  * `answer` gets an RPC's number. It gives a refusal, a forged reply, or nothing to pass the RPC on.
+ * Or it gives another server, to pass the RPC on to that one.
  * Resolves to a client, and to the list of the RPCs that it makes.
  */
 export async function startScripted(t, backend, answer, { refuseAfter = 0, ...options } = {}) {
   const same = (bytes) => bytes;
-  const back = new grpc.Client(backend.address, grpc.credentials.createInsecure());
+  const backs = new Map();
+  const back = ({ address }) => {
+    if (!backs.has(address))
+      backs.set(address, new grpc.Client(address, grpc.credentials.createInsecure()));
+    return backs.get(address);
+  };
   const front = new grpc.Server();
   const rpcs = [];
-  for (const name of METHODS) {
-    const path = `/tensorwire.v1.CodecService/${name}`;
+  for (const name of [...METHODS, ...DOCUMENT_METHODS]) {
+    const path = `/tensorwire.v1.${METHODS.includes(name) ? "Codec" : "Document"}Service/${name}`;
     const handle = (rpc) => {
       const scripted = answer(rpcs.push(name) - 1);
       if (Buffer.isBuffer(scripted)) return rpc.resume().write(scripted, () => rpc.end());
-      if (scripted) return refuse(rpc, scripted, refuseAfter);
-      const passed = back.makeBidiStreamRequest(path, same, same);
+      if (scripted?.code) return refuse(rpc, scripted, refuseAfter);
+      const passed = back(scripted ?? backend).makeBidiStreamRequest(path, same, same);
       rpc.on("cancelled", () => passed.cancel()).pipe(passed);
       passed.on("error", (error) => rpc.emit("error", error)).pipe(rpc, { end: false });
       const ended = new Promise((resolve) => passed.on("end", resolve));
@@ -73,7 +86,11 @@ export async function startScripted(t, backend, answer, { refuseAfter = 0, ...op
   const port = await bind("127.0.0.1:0", grpc.ServerCredentials.createInsecure());
   const retry = { backoffMs: 1, maxBackoffMs: 1, ...options.retry };
   const client = new Client(`127.0.0.1:${port}`, { ...options, retry });
-  t.after(() => [client.close(), front.forceShutdown(), back.close()]);
+  t.after(() => [
+    client.close(),
+    front.forceShutdown(),
+    ...Array.from(backs.values(), (each) => each.close()),
+  ]);
   return { client, rpcs };
 }
 

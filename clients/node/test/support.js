@@ -10,11 +10,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, status, TensorwireError } from "tensorwire";
 
 /** The real binary, on free ports. `scope` is a test, or node:test itself for a whole file. */
-export async function startServer(scope, ...flags) {
+export const startServer = (scope, ...flags) => startServerAt("127.0.0.1:0", scope, ...flags);
+
+export async function startServerAt(address, scope, ...flags) {
   let child;
   let admin;
   const server = {
-    address: "127.0.0.1:0",
+    address,
     async start() {
       const ports = ["--listen", server.address, "--admin-listen", "127.0.0.1:0"];
       const args = ["serve", "--log-format", "json", ...ports, ...flags];
@@ -50,6 +52,20 @@ export async function startServer(scope, ...flags) {
   await server.start();
   scope.after(server.kill);
   return server;
+}
+
+/** The lines that the command makes of these records. */
+export function fed(mapping, records, ...flags) {
+  const input = records
+    .map((record) => (typeof record === "string" ? record : JSON.stringify(record)))
+    .join("\n");
+  const args = ["feed", "-", "--allow-repeats", "--mapping", mapping, ...flags];
+  return execFileSync(process.env.TENSORWIRE_BIN, args, {
+    input,
+    encoding: "utf8",
+    stdio: "pipe",
+    maxBuffer: 2 ** 26,
+  });
 }
 
 export function scratchFolder(scope) {

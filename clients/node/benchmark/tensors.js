@@ -1,11 +1,11 @@
 // Times rows of float32 to and from bfloat16 hex, beside the same elements as one large array,
 // and single calls beside bare stubs.
-// Usage: node benchmark.js ADDRESS
+// Usage: node benchmark/tensors.js ADDRESS
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import * as grpc from "@grpc/grpc-js";
 import { Client } from "tensorwire";
-import { service } from "./dist/wire.js";
+import { service } from "../dist/wire.js";
 
 const ELEMENTS = 16 * 2 ** 20;
 const CHUNK = 256 * 1024;

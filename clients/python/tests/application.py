@@ -9,6 +9,12 @@ SCHEMA = """schema doc {
         field title type string {}
         field created type long {}
         field year type int {}
+        field weight type float {}
+        field count type long {}
+        field picture type raw {}
+        field pictures type array<raw> {}
+        field scores type array<double> {}
+        field shares type map<string,double> {}
         field tags type array<string> {}
         field offers type array<offer> {}
         field stock type map<long,int> {}
@@ -18,6 +24,8 @@ SCHEMA = """schema doc {
         field bits type tensor<int8>(x[1]) {}
         field tokens type tensor<int8>(token{},x[2]) {}
         field terms type tensor<float>(term{}) {}
+        field square type tensor<float>(y[2],x[2]) {}
+        field pairs type tensor<float>(b{},a{}) {}
         field grid type tensor<int8>(y[2],x[3]) {}
     }
     rank-profile near {

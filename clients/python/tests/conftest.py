@@ -92,8 +92,8 @@ def tls_flags(certificates):
 @pytest.fixture
 def scripted(server):
     with contextlib.ExitStack() as stack:
-        yield lambda *script, **options: stack.enter_context(
-            contextlib.closing(Scripted(server.address, script, **options))
+        yield lambda *script, real=server, **options: stack.enter_context(
+            contextlib.closing(Scripted(real.address, script, **options))
         )
 
 

@@ -19,15 +19,20 @@ CODES = collections.defaultdict(
 )
 # A window that stays small, as the real server's does, so that a client cannot run far ahead.
 WINDOW = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1 << 16)]
+ANY_SIZE = [("grpc.max_receive_message_length", -1)]
 
 
 class Scripted(grpc.GenericRpcHandler):
-    def __init__(self, real, script, *, retry_delay_ms=1, refuse_after_bytes=0, metadata=None):
+    def __init__(
+        self, real, script, *, retry_delay_ms=1, refuse_after_bytes=0, metadata=None, changed=None
+    ):
+        """`changed` is the server that takes over at the entry CHANGED."""
         self.rpcs = []
         self.before_refusal = self.before_reply = lambda: None
         self._script, self._lock = list(script), threading.Lock()
         self._delay, self._after, self._metadata = retry_delay_ms, refuse_after_bytes, metadata
-        self._real = grpc.insecure_channel(real, [("grpc.max_receive_message_length", -1)])
+        self._channels = [grpc.insecure_channel(own, ANY_SIZE) for own in (real, changed or real)]
+        self._real = self._channels[0]
         self._pool = ThreadPoolExecutor(8)
         self._server = grpc.server(self._pool, [self], options=WINDOW)
         self.address = f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
@@ -35,7 +40,8 @@ class Scripted(grpc.GenericRpcHandler):
 
     def close(self):
         assert self._server.stop(None).wait(PATIENCE) is not False
-        self._real.close()
+        for channel in self._channels:
+            channel.close()
         self._pool.shutdown()
 
     def service(self, details):
@@ -43,13 +49,14 @@ class Scripted(grpc.GenericRpcHandler):
             with self._lock:
                 self.rpcs.append(name)
                 reason = self._script.pop(0) if self._script else None
-            if reason:
+                self._real = real = self._channels[1] if reason == "CHANGED" else self._real
+            if reason not in (None, "OK", "CHANGED"):
                 self._read_some(name, requests)
                 self.before_refusal()
                 self._refuse(reason, context)
             self.before_reply()
             try:
-                yield from self._real.stream_stream(details.method)(requests, timeout=PATIENCE)
+                yield from real.stream_stream(details.method)(requests, timeout=PATIENCE)
             except grpc.RpcError as error:
                 context.set_trailing_metadata(error.trailing_metadata())
                 context.abort(error.code(), error.details())

@@ -29,9 +29,8 @@ def cases(kind, having="name"):
 class Server:
     """The real binary, on free ports."""
 
-    def __init__(self, *flags):
-        self._flags = flags
-        self.address = "127.0.0.1:0"
+    def __init__(self, *flags, address="127.0.0.1:0"):
+        self._flags, self.address = flags, address
         self.start()
 
     def start(self):

@@ -5,12 +5,15 @@ import contextlib
 import gzip
 import io
 import math
+import shutil
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
-from support import BRISK, PATIENCE, Pipe, cases, dense_floats, fails, ramp
+from support import BRISK, PATIENCE, Pipe, Server, cases, dense_floats, fails, ramp
 
 from tensorwire import AsyncClient, Client, Retry, _client, _retries
 
@@ -39,6 +42,64 @@ def test_which_call(connect, scripted, case):
             result = [item.array for item in result] if isinstance(result, list) else result
             np.testing.assert_array_equal(getattr(result, "array", result), cells[pick])
     assert server.rpcs == case["rpcs"]
+
+
+@pytest.fixture(scope="module")
+def versions(tmp_path_factory):
+    """Servers with the mappings that all clients share, before and after a change."""
+    shared = Path(__file__).parents[2] / "app"
+    changed = shutil.copytree(shared, tmp_path_factory.mktemp("changed") / "app")
+    (changed / "items.toml").write_text((shared / "items.toml").read_text().replace("shop", "mall"))
+    with Server("--mappings", shared) as before, Server("--mappings", changed) as after:
+        yield before, after
+
+
+@cases("documents")
+def test_documents(connect, scripted, versions, case):
+    before, after = versions
+    server = scripted(*case["script"], real=before, changed=after.address)
+    call = getattr(connect(server.address, retry=BRISK), case["call"])
+    text = "x" * (case.get("input_bytes", 0) - 40)
+    rows = [{"sku": "a", "part": n, "text": text} for n in range(case.get("rows", 0))]
+    with Client((after if "CHANGED" in case["script"] else before).address) as direct:
+        expected = direct.encode_documents(rows, "items")
+    with ends_as(case["outcome"]):
+        if case["call"] == "encode_documents":
+            documents = call(iter(rows) if case.get("once") else rows, "items")
+            same = documents == expected and len(documents) == len(rows)
+            assert same
+        elif case["call"] == "decode_documents":
+            hits = call(expected.lines, "items")
+            same = hits.ids == expected.ids and hits.fields["text"] == [text] * len(rows)
+            assert same and hits.digest == expected.digest
+        else:
+            assert call({"alpha": 2}, "items") == {"input.query(alpha)": 2}
+    assert server.rpcs == case.get("rpcs", server.rpcs)
+
+
+def test_parts_that_were_given_are_never_followed_by_another_mappings(connect, scripted, versions):
+    server = scripted(*["OK"] * 3, "CHANGED", real=versions[0], changed=versions[1].address)
+    rows = [{"sku": "a", "part": n, "text": "x" * 1000} for n in range(6000)]
+    namespaces = set()
+    with fails("MAPPING_CHANGED"):
+        for part in connect(server.address).iter_documents(rows, "items"):
+            namespaces.add(part.namespace)
+    assert namespaces == {"shop"}
+
+
+def test_a_row_that_is_too_large_even_in_pieces_fails_alone(connect, scripted):
+    server = scripted("MEMORY_LIMIT", "MEMORY_LIMIT", "MEMORY_LIMIT")
+    rows = [{"id": 1, "year": 1}, {"id": 2, "year": 2}]
+    documents = connect(server.address).encode_documents(rows, "doc", rejects=True)
+    assert [(bad.row, bad.reason) for bad in documents.rejects] == [(0, "MEMORY_LIMIT")]
+    assert documents.ids == ["id:doc:doc::2"]
+
+
+def test_a_column_is_halved_and_its_last_row_goes_alone(connect, scripted):
+    server, matrix = scripted("REPLY_TOO_LARGE", "REPLY_TOO_LARGE"), ramp(2, 3)
+    encoded = connect(server.address).encode_rows(pa.array(list(matrix)))
+    assert encoded == [*map(dense_floats, matrix)]
+    assert server.rpcs == ["EncodeRows", "EncodeRows", "Encode", "EncodeRows"]
 
 
 @cases("retries")

@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import json
 import mmap
 import random
 import sys
@@ -432,3 +433,46 @@ def test_messages_in_flight_behind_a_bad_row_are_freed(blocking_client):
 
     before = resident_after(20)
     assert resident_after(150) - before < 150 << 20
+
+
+@pytest.mark.parametrize("cells", ["double", "float", "bfloat16", "int8"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dtype": "f8"},
+        {"dtype": "f2", "rounding": "toward_zero", "saturate": True},
+        {"dtype": "i1", "rounding": "nearest_even", "scale": 0.5},
+        {"dtype": "f4", "normalize": "l2"},
+        {"rounding": "exact"},
+        {"rounding": "nearest_even"},
+        {"reinterpret": True},
+        {"unpack_bits": True},
+        {"reject_non_finite": True},
+    ],
+    ids=str,
+)
+def test_parsed_hits_are_decoded_as_their_json_is(embedded, cells, options):
+    type = f"tensor<{cells}>(x[1],y[2])"
+    digits = embedded.encode([[1, -2]], type, format="hex")
+    numbers = [3, 0.1, 1.01171875, -0.0, 200, 1e39, 2**53 + 1, 10**400, np.nan, None, True, "1"]
+    odd = [[1, 2], [[1]], digits, digits.lower(), digits[2:], digits * 2, f" {digits}", "é", {}]
+    for values in *([[number, 1]] for number in numbers), *odd:
+        hit = {"type": type, "values": values}
+        for items, given in ([hit] * 2, None), ([hit] * 2, type), ([values] * 2, type):
+            found = own_call(embedded.decode_rows, items, given, **options)
+            # An iterator's items are each written as JSON.
+            expected = own_call(embedded.decode_rows, iter(items), given, **options)
+            found, expected = (
+                Tensor(own) if isinstance(own, np.ndarray) else own for own in (found, expected)
+            )
+            assert comparable(found) == comparable(expected), items
+
+
+@pytest.mark.parametrize("format", ["json", "json_hex"])
+def test_parsed_hits_take_no_work_in_python_for_each(blocking_client, format):
+    client = blocking_client
+    matrix = ramp(500, 2)
+    hits = list(map(json.loads, client.encode_rows(matrix, DENSE, format=format)))
+    np.testing.assert_array_equal(client.decode_rows(hits), matrix)
+    assert lines_run(client.decode_rows, hits) - lines_run(client.decode_rows, hits[:2]) < 500

@@ -100,11 +100,22 @@ def picked(array: Array, places: NDArray[Any]) -> Array:
     return array.take(nanoarrow.c_array_from_buffers(nanoarrow.int64(), len(places), buffers))
 
 
-def written(schema: Schema, batches: Sequence[RecordBatch]) -> memoryview:
-    """An IPC stream, with none of the compression that the server refuses."""
-    file = io.BytesIO()
+class _Written(io.RawIOBase):
+    """A file that keeps what it is given, with no copy."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self.parts.append(bytes(data))
+        return len(data)
+
+
+def written(schema: Schema, batches: Sequence[RecordBatch]) -> list[bytes]:
+    """The parts of an IPC stream, with none of the compression that the server refuses."""
+    file: Any = _Written()
     write_ipc_stream(RecordBatchReader.from_batches(schema, batches), file, compression=None)
-    return file.getbuffer()
+    return list(file.parts)
 
 
 def read(stream: bytes) -> RecordBatchReader:

@@ -1,6 +1,6 @@
 """Each public call as a plan for any engine. Its signature and its words are those of every client."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
 
 import numpy as np
@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _batches, _elements
 from ._engine import Engine
-from ._errors import TensorwireError
-from ._inputs import array_rows, blobs, many, tensors
+from ._errors import TensorwireError, is_about_input
+from ._inputs import array_rows, blobs, many, parsed, tensors
 from ._inputs.lengths import OneLength
 from ._options import (
     CallOptions,
@@ -27,7 +27,7 @@ from ._results import Inspection, Tensor, TensorHeader
 from ._settings import Settings, settings_of
 from ._steps import Plan
 from ._streams import AsyncReader, MemorySource, Reader, ReaderSource, Source, Writer, sink
-from ._work import Blob
+from ._work import Blob, BlobRows
 
 T = TypeVar("T")
 Options = Mapping[str, Any]
@@ -167,8 +167,29 @@ def decode_rows(
     settings = settings_of("Decode", type, format, options)
     many.check(items)
     engine.will_hold(count := many.count(items))
+    if cells := parsed.dense(items, settings):
+        try:
+            return (yield from _decode_cells(engine, *cells))
+        except TensorwireError as error:
+            # The row's JSON gives the error that its own call would.
+            if not is_about_input(error):
+                raise
+    return (yield from _stacked(engine, settings, blobs.pieces(items, settings, 1), count))
+
+
+def _decode_cells(engine: Engine, settings: Settings, cells: list[str] | NDArray[Any]) -> Plan[Any]:
+    """Numbers become cells first, as they do when the codec reads them in text."""
+    if isinstance(cells, list):
+        rows = BlobRows.of(settings._replace(format="hex"), cells)
+    else:
+        binary = yield from _encode_many(engine, cells, settings.type, "binary", {}, rows=True)
+        rows = BlobRows.of(settings._replace(format="binary"), binary)
+    return (yield from _stacked(engine, settings, [rows], len(rows)))
+
+
+def _stacked(engine: Engine, settings: Settings, pieces: Iterable[Any], count: int) -> Plan[Any]:
     stacked = Stacked(settings, count)
-    yield from _batches.run(engine, blobs.pieces(items, settings, 1), stacked.collect, eager=True)
+    yield from _batches.run(engine, pieces, stacked.collect, eager=True)
     return stacked.result() if stacked.count else (yield from _no_rows(engine, settings))
 
 

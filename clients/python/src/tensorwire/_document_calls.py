@@ -15,7 +15,7 @@ from ._inputs.lines import Lines, TypesWanted
 from ._options import CallOptions, check_call
 from ._remote import Remote
 from ._results import MappingInfo
-from ._served import Served, listed, with_columns
+from ._served import Served, listed
 from ._steps import Give, Plan
 from .v1 import documents_pb2 as pb
 
@@ -117,7 +117,7 @@ def _query(served: Served, record: dict[str, Any]) -> Plan[dict[str, Any]]:
             yield from served.learn_types(of_inputs=True)
             lines.add(record, served.types, is_steady=True, whole="")
     kind = pb.EncodeQueryRequest
-    request = served.request(kind, with_columns(kind, "values", lines))
+    request = served.request(kind, lines.fields(kind, "values"))
     try:
         data = yield from served.remote.whole("EncodeQuery", request, lines.size)
     except TensorwireError as error:

@@ -12,7 +12,7 @@ from ._errors import TensorwireError, from_item, in_row, is_too_large, reading
 from ._inputs import documents, lines, tables
 from ._inputs.lines import Lines
 from ._inputs.tables import Slice
-from ._served import Served, with_columns
+from ._served import Served
 from ._steps import Plan, Window
 from ._work import MESSAGE_BYTES
 from .v1 import documents_pb2 as pb
@@ -59,9 +59,9 @@ class Feeding:
     def _request(self, part: Part) -> bytes:
         kind = pb.EncodeDocumentsRequest
         if isinstance(part, Slice):
-            fields = _wire.field(kind, "arrow", [part.stream])
+            fields = _wire.field(kind, "arrow", part.stream)
         else:
-            fields = with_columns(kind, "records", part)
+            fields = part.fields(kind, "records")
         return self._served.request(kind, fields, update=self._update, first_row=part.first_row)
 
     def _finish(self, part: Part, plan: Plan[bytes]) -> Plan[None]:

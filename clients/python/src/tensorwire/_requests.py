@@ -45,8 +45,8 @@ def batch(items: Sequence[Item]) -> Any:
 def rows(given: Rows | ColumnRows) -> bytes:
     """Serialized."""
     if isinstance(given, ColumnRows):
-        header = _serialized_header(given.settings)
-        return _wire.with_fields(pb.EncodeRowsRequest, header=header, arrow=given.slice.stream)
+        start = _wire.with_fields(pb.EncodeRowsRequest, header=_serialized_header(given.settings))
+        return b"".join([start, *_wire.field(pb.EncodeRowsRequest, "arrow", given.slice.stream)])
     if not isinstance(given, ArrayRows):
         kind, lengths = pb.DecodeRowsRequest, _wire.packed(given.lengths)
         start = _wire.with_fields(kind, header=_serialized_header(given.settings), lengths=lengths)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from . import _wire
 from ._errors import TensorwireError, mapping_changed
 from ._inputs.lines import TypesWanted
 from ._remote import Remote
@@ -64,11 +63,3 @@ class Served:
 def listed(remote: Remote) -> Plan[Sequence[pb.Mapping]]:
     reply = yield from remote.ask("ListMappings", b"", pb.ListMappingsResponse.FromString)
     return reply.mappings
-
-
-def with_columns(kind: Any, name: str, lines: Any) -> list[Any]:
-    """The parts of the field `name`, which has the records' JSON, and those of their columns."""
-    parts = _wire.field(kind, name, lines.texts)
-    for column in lines.columns():
-        parts += _wire.field(kind, "columns", column)
-    return parts

@@ -4,7 +4,6 @@ protobuf copies a buffer twice each way, and makes an object of each number in a
 would cost more than all the rest of the client's work.
 """
 
-import contextlib
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -27,9 +26,9 @@ def with_fields(kind: Any, **fields: int | bytes | memoryview) -> bytes:
     return b"".join(parts)
 
 
-def field(kind: Any, name: str, parts: Sequence[Any]) -> list[Any]:
-    """A field's key and length, and then the parts of its content."""
-    return [_start(kind, name, sum(map(len, parts)), _HAS_LENGTH), *parts]
+def field(kind: Any, name: str, parts: Sequence[Any], size: int | None = None) -> list[Any]:
+    """A field's key and length, and then the parts of its content. Arrays need their `size`."""
+    return [_start(kind, name, sum(map(len, parts)) if size is None else size, _HAS_LENGTH), *parts]
 
 
 def with_joined(kind: Any, serialized: bytes, name: str, parts: list[Any], size: int) -> bytes:
@@ -67,12 +66,9 @@ def packed(numbers: Counts) -> memoryview:
     return digits.ravel().data
 
 
-def few(numbers: list[int]) -> bytes:
+def few(numbers: Sequence[int]) -> bytes:
     """As `packed`, for which numpy takes longer to start than a short list takes."""
-    with contextlib.suppress(ValueError):
-        if (digits := bytes(numbers)).isascii():
-            return digits
-    return b"".join(map(_varint, numbers))
+    return b"".join(map(_known_varint, numbers))
 
 
 @lru_cache(maxsize=64)
@@ -83,6 +79,9 @@ def _start(kind: Any, name: str, number: int, wire_type: int) -> bytes:
 
 def _varint(number: int) -> bytes:
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+_known_varint = lru_cache(maxsize=4096)(_varint)
 
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:

@@ -1,9 +1,10 @@
 """Records as JSON Lines with their arrays beside them, in parts that each fill a message."""
 
 import json
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import grpc
@@ -139,22 +140,30 @@ class Lines:
                 del self._columns[key]
         return last
 
-    def columns(self) -> Iterator[list[Any]]:
-        """Each serialized, in parts."""
-        for (name, dtype, shape, each), arrays in self._columns.items():
+    def fields(self, kind: Any, name: str) -> list[Any]:
+        """The parts of a request's field `name`, which has the JSON, and those of its columns."""
+        parts = _wire.field(kind, name, self.texts)
+        for key, arrays in self._columns.items():
             rows, lengths, data, *labels = zip(*arrays, strict=False)
-            column = pb.Column(
-                name=name,
-                element_type=None if dtype is None else _elements.NUMBERS[dtype],
-                rows=None if rows[-1] < len(rows) else rows,
-                lengths=lengths,
-                shape=shape,
-            )
-            parts = [column.SerializeToString(), *_wire.field(pb.Column, "data", [b"".join(data)])]
-            if each:
-                parts += _wire.field(pb.Column, "label_text", labels[0])
-                parts += _wire.field(pb.Column, "label_lengths", labels[1])
-            yield parts
+            start, item_bytes = _column(*key)
+            rest = _wire.field(pb.Column, "lengths", [_wire.few(lengths)])
+            if rows[-1] >= len(rows):
+                rest += _wire.field(pb.Column, "rows", [_wire.few(rows)])
+            if key[-1]:
+                rest += _wire.field(pb.Column, "label_text", labels[0])
+                rest += _wire.field(pb.Column, "label_lengths", labels[1])
+            size = sum(lengths) * item_bytes
+            start += b"".join([*rest, *_wire.field(pb.Column, "data", (), size)])
+            parts += _wire.field(kind, "columns", [start, *data], len(start) + size)
+        return parts
+
+
+@lru_cache(maxsize=256)
+def _column(name: str, dtype: Any, shape: tuple[int, ...], _: int) -> tuple[bytes, int]:
+    """What its arrays share, serialized, and the bytes of one item of their axis 0."""
+    element_type = None if dtype is None else _elements.NUMBERS[dtype]
+    shared = pb.Column(name=name, element_type=element_type, shape=shape).SerializeToString()
+    return shared, math.prod(shape) * (1 if dtype is None else dtype.itemsize)
 
 
 def _size(buffers: Iterable[Any]) -> int:

@@ -5,8 +5,6 @@ The server must find what the embedded module would find in the value itself.
 
 import base64
 import datetime
-import decimal
-import enum
 import math
 import re
 import struct
@@ -32,8 +30,6 @@ _MAX_DEPTH = 64
 _FLOAT64 = _elements.DTYPES["float64"]
 # A map with only these keys may be a tensor in the notation of Vespa or of Spark.
 _NOTATION = frozenset({"type", "values", "cells", "blocks", "indices", "size"})
-# They are read alike, whatever field they fill.
-_SCALARS = np.generic, datetime.date, decimal.Decimal, uuid.UUID, enum.Enum, str, int, bytearray
 _TIME = re.compile(r"(.*T\d\d:\d\d)(:\d\d)?(?:\.(\d+))?([+-].+)?")
 _RAW, _STRING = (re.compile(rf"\b{name}>+$") for name in ("raw", "string"))
 
@@ -67,7 +63,7 @@ def member(value: Any, types: Callable[[], Sequence[str]]) -> Any:
     except _Foreign:
         pass
     is_array = type(value) is ndarray and value.dtype.name in _elements.DTYPES
-    is_alike = is_array or isinstance(value, _SCALARS) or is_a(value, "torch", "Tensor")
+    is_alike = is_array or isinstance(value, records.SCALARS) or is_a(value, "torch", "Tensor")
     own = () if is_alike else types()
     tensor = next((type for type in own if type.startswith("tensor")), None)
     kind, inner = records.tensor(value, tensor) if tensor else records.plain(value)
@@ -150,9 +146,15 @@ def _labelled(array: Any, labels: Collection[str] | None) -> Beside:
     if not shape[0] or len(labels) % shape[0]:
         raise unsupported(f"there are {len(labels)} labels for {shape[0]} blocks")
     text = "".join(labels)
-    lengths = map(len, labels if text.isascii() else map(str.encode, labels))
-    each = len(labels) // shape[0]
-    return Beside(dtype, shape, data, each, text.encode(), _wire.few(list(lengths)))
+    encoded = text.encode()
+    try:
+        # A length below 128 is its own number in protobuf.
+        lengths = bytes(map(len, labels))
+    except ValueError:
+        lengths = None
+    if lengths is None or not lengths.isascii() or len(encoded) > len(text):
+        lengths = _wire.few(list(map(len, map(str.encode, labels))))
+    return Beside(dtype, shape, data, len(labels) // shape[0], encoded, lengths)
 
 
 def _json(value: Any, types: Sequence[str] | None, depth: int = 0) -> Any:

@@ -28,6 +28,19 @@ __all__ = ["DTYPES", "ndarray", "plain", "tensor"]
 Opened = tuple[str, Any]
 """A kind and its content. The content of a "value" is built in, and may hold others."""
 
+SCALARS = (
+    np.generic,
+    datetime.date,
+    decimal.Decimal,
+    uuid.UUID,
+    enum.Enum,
+    str,
+    int,
+    bytes,
+    bytearray,
+)
+"""They are read alike, whatever field they fill."""
+
 _VESPA_KEYS = frozenset({"type", "values", "cells", "blocks"})
 
 
@@ -36,7 +49,7 @@ def tensor(value: Any, type: str) -> Opened:
     is_notation = isinstance(value, Mapping) and (
         "values" in value and value.keys() <= _VESPA_KEYS | {"indices", "size"}
     )
-    if is_notation or isinstance(value, str | bytes | bytearray) or opened(value) is None:
+    if is_notation or isinstance(value, SCALARS) or opened(value) is None:
         return plain(value)
     settings = settings_of("Encode", type, None, {})
     array = tensors.tensor(value, settings, None)

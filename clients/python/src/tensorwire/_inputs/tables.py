@@ -1,5 +1,6 @@
 """A table, or a column, in slices that each fill a message."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -31,8 +32,8 @@ class Slice:
         return type(self)(self.table.slice(start, stop - start), self.first_row + start, self.plain)
 
     @kept
-    def stream(self) -> memoryview:
-        """As Arrow IPC."""
+    def stream(self) -> list[bytes]:
+        """As the parts of Arrow IPC."""
         schema, batches = self.table.schema, self.table.to_batches()
         if any(self.plain):
             schema = Schema([plain or schema.field(n) for n, plain in enumerate(self.plain)])
@@ -44,9 +45,9 @@ class Slice:
         arrays = [_arrow.compacted(own, plain) if plain else own for own, plain in columns]
         return RecordBatch(arrays, schema=schema)
 
-    @property
+    @kept
     def size(self) -> int:
-        return len(self.stream)
+        return sum(map(len, self.stream))
 
 
 def batches_of(table: Any) -> tuple[Schema, Iterator[RecordBatch]]:
@@ -95,8 +96,9 @@ def _slices(schema: Schema, batches: Iterable[RecordBatch]) -> Iterator[Slice]:
 
 
 def _fitting(rows: int, size: int) -> int:
-    """With some room for the next rows to be larger."""
-    return min(max(int(0.97 * MESSAGE_BYTES * rows / max(size, 1)), 1), MESSAGE_ROWS)
+    """With room for the next rows to be larger, which is likelier the fewer they are."""
+    fitting = MESSAGE_BYTES * rows / max(size, 1)
+    return min(max(int(0.99 * fitting - math.sqrt(fitting) / 2), 1), MESSAGE_ROWS)
 
 
 def _gathered(schema: Schema, batches: Iterable[RecordBatch]) -> Iterator[Table]:

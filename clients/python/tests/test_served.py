@@ -68,6 +68,7 @@ VALUES = [
 TAKEN_BY_A_SERVER_ALONE = {
     ("tags", "[1, 0.5]"),
     ("tags", "(1.0, 2.0)"),
+    ("tags", repr(VECTOR)),
     ("tags", repr([np.float32(0.1), np.float32(2)])),
     ("shares", "{'indices': [3, 7], 'values': [0.5, 2.0]}"),
 }
@@ -320,6 +321,7 @@ def test_the_parts_of_a_long_body_make_one_table(blocking_client, embedded):
         found = blocking_client.decode_documents(body, "doc")
         expected = embedded.decode_documents(body, "doc", labelled=labelled)
         same = described(found) == described(expected)
+        assert found.warnings == expected.warnings
         assert same and pa.table(found)["tokens"] == pa.table(expected)["tokens"]
     bad = visit(embedded, numbered) + b'{"put":"id:a:doc::b","fields":{"year":"x"}}'
     with fails("INVALID_VALUE", 'row 2000, id "id:a:doc::b", field "year"'):

@@ -112,10 +112,10 @@ def _query(served: Served, record: dict[str, Any]) -> Plan[dict[str, Any]]:
     lines = Lines()
     with reading():
         try:
-            lines.add(record, served.types, is_steady=True, whole="")
+            lines.add(record, served.types, is_steady=True)
         except TypesWanted:
             yield from served.learn_types(of_inputs=True)
-            lines.add(record, served.types, is_steady=True, whole="")
+            lines.add(record, served.types, is_steady=True)
     kind = pb.EncodeQueryRequest
     request = served.request(kind, lines.fields(kind, "values"))
     try:

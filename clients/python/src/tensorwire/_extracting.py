@@ -14,6 +14,7 @@ from ._served import Served
 from ._steps import Plan, Window
 from ._work import MESSAGE_BYTES, split_text
 from .v1 import documents_pb2 as pb
+from .v1.codec_pb2 import DecodeResponse
 
 Reply = pb.DecodeDocumentsResponse
 Part = tuple[int, memoryview]
@@ -142,7 +143,16 @@ class _Columns:
         blocks = (counts, labels) if tensor.mapped_dimensions else None
         shape = [sum(counts) if blocks else count, *tensor.shape]
         elements = _elements.name_of(_elements.BY_NUMBER[tensor.element_type])
-        return first.name, first.rows.header.type, data, elements, shape, missing, blocks
+        return first.name, _in_order(first.rows.header), data, elements, shape, missing, blocks
+
+
+def _in_order(header: DecodeResponse) -> str:
+    """The type with its dimensions in the order of the labels and the axes, and not sorted."""
+    tensor = header.tensor
+    mapped = [f"{name}{{}}" for name in tensor.mapped_dimensions]
+    sizes = zip(tensor.indexed_dimensions, tensor.shape, strict=True)
+    dimensions = ",".join(mapped + [f"{name}[{size}]" for name, size in sizes])
+    return f"{header.type.partition('(')[0]}({dimensions})"
 
 
 def _each(layout: Any) -> Callable[[list[Any]], list[Any]]:

@@ -24,6 +24,10 @@ Types = Callable[[str], Sequence[str]]
 # Room for an array's row and length, and for its share of its column's name and shape.
 _ARRAY_BYTES = 16
 _WITH_NEWLINE = orjson.OPT_APPEND_NEWLINE
+# The keys of Vespa's own operations, whose fields the server looks for in the JSON.
+_OPERATION = frozenset(
+    {"put", "id", "update", "remove", "fields", "condition", "create", "pathId", "groupname"}
+)
 # The dtypes whose arrays lend their memory.
 _LENDING = frozenset(_elements.DTYPES.values()) - {_elements.BFLOAT16}
 
@@ -54,8 +58,8 @@ class Lines:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def add(self, record: Any, types: Types, is_steady: bool, whole: str = "fields") -> None:
-        """Unless `is_steady`, it copies the arrays. The member `whole` stays in the JSON."""
+    def add(self, record: Any, types: Types, is_steady: bool) -> None:
+        """Unless `is_steady`, it copies the arrays."""
         line, row, size = {**record}, len(self.texts), 0
         arrays: list[tuple[Any, Any]] = []
         for name, value in record.items():
@@ -69,7 +73,8 @@ class Lines:
                 size += value.nbytes + _ARRAY_BYTES
                 line[name] = None
                 continue
-            line[name] = value = self._member(name, value, types, name == whole)
+            is_operation = name == "fields" and record.keys() <= _OPERATION
+            line[name] = value = self._member(name, value, types, is_operation)
             if type(value) is Beside:
                 dtype, shape, data, each, text, lengths = value
                 arrays.append(
@@ -81,7 +86,7 @@ class Lines:
             text = orjson.dumps(line, None, _WITH_NEWLINE)
         except TypeError:
             if set(map(type, line)) != {str}:
-                return self.add(_with_names(record), types, is_steady, whole)
+                return self.add(_with_names(record), types, is_steady)
             line = {members.name(name): self._written(value) for name, value in line.items()}
             text = orjson.dumps(line, None, _WITH_NEWLINE)
         self.texts.append(text)
@@ -223,6 +228,6 @@ def _fault(
     )
     message = f"{', '.join(words)}: {problem}"
     code = grpc.StatusCode.INVALID_ARGUMENT
-    error = TensorwireError(code, "INVALID_VALUE", message, None, (), problem, row)
+    error = TensorwireError(code, "INVALID_VALUE", message, row=row)
     error.id, error.field, error.__cause__ = id, field, cause
     return error

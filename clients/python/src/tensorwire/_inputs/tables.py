@@ -1,7 +1,7 @@
 """A table, or a column, in slices that each fill a message."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,8 @@ from arro3.core import DataType, Field, RecordBatch, Schema, Table
 from .. import _arrow
 from .._errors import unsupported
 from .._work import MESSAGE_BYTES, MESSAGE_ROWS, kept
+
+_AHEAD_BYTES = 2 * MESSAGE_BYTES
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,20 +79,23 @@ def of_column(column: Any) -> Iterator[Slice]:
     return filter(len, _slices(schema, batches))
 
 
-def _slices(schema: Schema, batches: Iterable[RecordBatch]) -> Iterator[Slice]:
+def _slices(schema: Schema, batches: Iterator[RecordBatch]) -> Iterator[Slice]:
     """Only writing rows tells their size, so each slice is a guess from the one before."""
     plain = [_arrow.plain_field(schema.field(n)) for n in range(len(schema))]
-    first_row = wanted = 0
-    for table in _gathered(schema, batches):
-        whole, start = Slice(table, first_row, plain), 0
-        wanted = wanted or _fitting(len(whole), table.nbytes)
+    first_row, wanted, ahead = 0, 0, _AHEAD_BYTES
+    while held := _gathered(batches, ahead):
+        whole = Slice(Table.from_batches(held, schema=schema), first_row, plain)
+        claimed, start, size = sum(batch.nbytes for batch in held), 0, 0
+        wanted = wanted or _fitting(len(whole), claimed)
         while start < len(whole):
             part = whole.part(start, min(start + wanted, len(whole)))
             wanted = _fitting(len(part), part.size)
             if part.size <= MESSAGE_BYTES or len(part) == 1:
                 yield part
-                start += len(part)
+                start, size = start + len(part), size + part.size
         first_row += len(whole)
+        # A batch that is a slice claims the buffers of its whole table.
+        ahead = _AHEAD_BYTES * max(claimed // size, 1)
     if not first_row:
         yield Slice(Table.from_batches([], schema=schema), 0, plain)
 
@@ -101,15 +106,12 @@ def _fitting(rows: int, size: int) -> int:
     return min(max(int(0.99 * fitting - math.sqrt(fitting) / 2), 1), MESSAGE_ROWS)
 
 
-def _gathered(schema: Schema, batches: Iterable[RecordBatch]) -> Iterator[Table]:
+def _gathered(batches: Iterator[RecordBatch], most: int) -> list[RecordBatch]:
     """Small batches share their messages."""
-    held: list[RecordBatch] = []
-    rows = size = 0
+    held, rows, size = [], 0, 0
     for batch in batches:
         held.append(batch)
         rows, size = rows + batch.num_rows, size + batch.nbytes
-        if rows >= MESSAGE_ROWS or size >= 2 * MESSAGE_BYTES:
-            yield Table.from_batches(held, schema=schema)
-            held, rows, size = [], 0, 0
-    if held:
-        yield Table.from_batches(held, schema=schema)
+        if rows >= MESSAGE_ROWS or size >= most:
+            break
+    return held

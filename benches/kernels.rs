@@ -26,7 +26,6 @@ struct Case {
     input: Vec<u8>,
     /// The larger of input and output.
     bytes: usize,
-    target: f64,
 }
 
 /// Whole numbers that every signed type holds.
@@ -50,32 +49,20 @@ fn encoding(array: Array, cell_type: CellType) -> Plan {
 fn cases(bytes: usize) -> Vec<Case> {
     use ElementType::{Float16, Float32, Float64};
     let size = if bytes == LARGE { "64 MiB" } else { "256 KiB" };
-    let target = |swap: bool| match instruction_set() {
-        _ if bytes == LARGE => 0.85,
-        _ if swap => 0.8,
-        "AVX-512" => 0.6,
-        _ => 0.25,
-    };
     let encode = |from: ElementType, to: CellType, pack_bits: bool| {
         let count = bytes / from.size().max(to.size());
         let name =
             format!("{} to {}, {size}", from.name(), if pack_bits { "packed bits" } else { to.name() });
         let plan = encoding(Array::new(from).with_shape([count as u64]), to)
             .with_conversion(Conversion::default().with_pack_bits(pack_bits));
-        Case { name, plan, input: elements(from, count), bytes, target: target(from == to.element_type()) }
+        Case { name, plan, input: elements(from, count), bytes }
     };
     let decode = |from: CellType| {
         let count = bytes / from.size().max(4);
         let plan = encoding(Array::new(Float32).with_shape([count as u64]), from);
         let input = transcode(plan, &elements(Float32, count)).unwrap().bytes;
         let plan = Plan::new(Source::Encoded(Format::Binary), Target::array(Some(Float32)));
-        Case {
-            name: format!("{} to float32, {size}", from.name()),
-            plan,
-            input,
-            bytes,
-            target: target(from == CellType::Float),
-        }
+        Case { name: format!("{} to float32, {size}", from.name()), plan, input, bytes }
     };
     let pairs = CellType::ALL.map(|to| (Float32, to)).into_iter();
     let pairs =
@@ -94,7 +81,6 @@ fn cases(bytes: usize) -> Vec<Case> {
             plan: case.plan.with_conversion(conversion),
             input: unit.clone(),
             bytes,
-            target: if bytes == LARGE { 0.85 } else { 0.3 },
         });
     }
     cases
@@ -114,7 +100,6 @@ fn transposes() -> impl Iterator<Item = Case> {
                 .with_type(format!("tensor<{}>({dimensions})", cell_type.name()).parse().unwrap()),
             input: elements(element_type, count),
             bytes: count * cell_type.size(),
-            target: 0.5,
         })
     };
     let own = [ElementType::Float64, ElementType::Float32, ElementType::BFloat16, ElementType::Int8];
@@ -152,7 +137,7 @@ fn pairs(is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Case> {
             input = transcode(encode, &input).unwrap().bytes;
             Plan::new(Source::Encoded(Format::Binary), Target::array(Some(element)))
         };
-        Some(Case { name, plan: plan.with_conversion(conversion), input, bytes: LARGE, target: 0.5 })
+        Some(Case { name, plan: plan.with_conversion(conversion), input, bytes: LARGE })
     })
 }
 
@@ -193,7 +178,7 @@ fn main() {
     let (flags, words): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with("--"));
     let json = flags.iter().any(|flag| flag == "--json");
     if !json {
-        println!("{:<56}{:>10}{:>10}{:>8}{:>8}", instruction_set(), "GB/s", "memcpy", "ratio", "target");
+        println!("{:<56}{:>10}{:>10}{:>8}", instruction_set(), "GB/s", "memcpy", "ratio");
     }
     let is_wanted = |name: &str| words.iter().all(|word| name.contains(word));
     let (all, rounds): (Box<dyn Iterator<Item = Case>>, _) = if flags.iter().any(|flag| flag == "--pairs") {
@@ -205,12 +190,9 @@ fn main() {
         let (ours, memcpy) = measure(&case, rounds);
         let [ours, memcpy] = [ours, memcpy].map(|seconds| case.bytes as f64 / seconds / 1e9);
         if json {
-            println!(
-                "{}",
-                serde_json::json!({"work": case.name, "ours": ours, "memcpy": memcpy, "target": case.target})
-            );
+            println!("{}", serde_json::json!({"work": case.name, "ours": ours, "memcpy": memcpy}));
         } else {
-            println!("{:<56}{ours:>10.1}{memcpy:>10.1}{:>8.2}{:>8}", case.name, ours / memcpy, case.target);
+            println!("{:<56}{ours:>10.1}{memcpy:>10.1}{:>8.2}", case.name, ours / memcpy);
         }
     }
 }

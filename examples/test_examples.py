@@ -2,14 +2,19 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import vespa_feed
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
+from stand_in import StandIn, floats
 
 HERE = Path(__file__).parent
 
@@ -23,8 +28,9 @@ def bfloat16(array):
     return (array.view(np.uint32) >> 16).astype(">u2").tobytes()
 
 
-def floats(hex_text):
-    return (np.frombuffer(bytes.fromhex(hex_text), ">u2").astype(np.uint32) << 16).view(np.float32)
+def word_vectors():
+    model = hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
+    return load_file(model)["embeddings.word_embeddings.weight"]
 
 
 def test_stream_weights(tmp_path):
@@ -32,42 +38,59 @@ def test_stream_weights(tmp_path):
         "stream_weights.py", tmp_path / "words.tbf", "--address", os.environ["TENSORWIRE_ADDRESS"]
     )
     assert printed.endswith(f"All {30522 * 384} cells equal numpy's.\n")
-    model = load_file(
-        hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
-    )
     header = bytes.fromhex("06 02 02  02 6430 8000773A  02 6431 80000180")
-    cells = bfloat16(model["embeddings.word_embeddings.weight"])
+    cells = bfloat16(word_vectors())
     same = (tmp_path / "words.tbf").read_bytes() == header + cells
     assert same
 
 
-def test_vespa_feed(tmp_path):
-    run(
-        "vespa_feed.py",
-        HERE / "sentences.txt",
-        tmp_path / "feed.jsonl",
-        "--tensorwire",
-        os.environ["TENSORWIRE_BIN"],
-    )
-    puts = [json.loads(line) for line in (tmp_path / "feed.jsonl").read_bytes().splitlines()]
-    sentences = (HERE / "sentences.txt").read_text("utf-8").splitlines()
-    assert [put["put"] for put in puts] == [f"id:example:sentence::{n}" for n in range(6)]
+def test_cell_types(tmp_path):
+    vectors = word_vectors()[2000:5000]
+    np.save(tmp_path / "sample.npy", vectors)
+    flags = "--plot", tmp_path / "plot.svg", "--address", os.environ["TENSORWIRE_ADDRESS"]
+    rows = [line.split(" | ") for line in run("cell_types.py", tmp_path / "sample.npy", *flags).splitlines()[2:]]
+    assert [int(row[1]) for row in rows] == [1536, 768, 384, 384, 384, 192, 48]
+    full, half, scaled, plain, *_, bits = (float(row[2]) for row in rows)
+    assert full == 1 and half > 0.98 and scaled > plain > bits
 
-    embedder = vespa_feed.Embedder()
-    for put, sentence in zip(puts, sentences, strict=True):
-        fields, tokens = put["fields"], embedder.token_vectors(sentence)
-        mean = tokens.mean(axis=0)
-        assert fields["text"] == sentence
+    queries, documents = np.split(np.random.default_rng(0).permutation(vectors), [200])
+    exact = np.argsort(-queries @ (documents / np.linalg.norm(documents, axis=1)[:, None]).T)[:, :10]
+    found = [np.argsort(((query > 0) != (documents > 0)).sum(1), kind="stable")[:10] for query in queries]
+    assert abs(np.mean([np.isin(*pair) for pair in zip(exact, found, strict=True)]) - bits) < 0.002
+    assert "packed bits" in (tmp_path / "plot.svg").read_text()
+
+
+def test_tutorial(tmp_path, monkeypatch, capsys):
+    """All but its first block, which installs. `vespa feed` and Vespa itself are stood in for."""
+    page = (HERE / "../docs/tutorial.md").read_text()
+    monkeypatch.chdir(shutil.copytree(HERE / "tutorial", tmp_path / "tutorial"))
+    monkeypatch.syspath_prepend(".")
+    binary, names, address = os.environ["TENSORWIRE_BIN"], {}, ""
+    with ExitStack() as stack:
+        vespa = stack.enter_context(StandIn())
+        threading.Thread(target=vespa.serve_forever).start()
+        stack.callback(vespa.shutdown)
+        host = f"127.0.0.1:{vespa.server_port}"
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)[1:]:
+            if language == "toml":
+                assert code == Path("app/sentences.toml").read_text()
+            elif language == "python":
+                exec(code.replace("localhost:8080", host).replace("127.0.0.1:50051", address), names)  # noqa: S102
+            elif code.endswith("&\n"):
+                flags = "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"
+                command = [binary, *shlex.split(code)[1:-1], *flags]
+                server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE))
+                stack.callback(server.terminate)
+                address = json.loads(server.stderr.readline())["grpc"]
+            else:
+                feed = f"curl --fail --silent --data-binary @- {host}/feed"
+                code = code.replace("tensorwire", shlex.quote(binary)).replace("vespa feed -", feed)
+                subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", page)
+    assert list(vespa.documents) == [f"id:tutorial:sentence::{n}" for n in range(7)]
+    for fields in vespa.documents.values():
+        vector = names["embed"](fields["text"])
         # Cutting to bfloat16 loses less than 2^-7 of a value.
-        close = {"rtol": 2**-7, "atol": 1e-6}
-        embedding = floats(fields["embedding"]["values"])
-        np.testing.assert_allclose(embedding, mean / np.linalg.norm(mean), **close)
-        assert bytes.fromhex(fields["bits"]["values"]) == np.packbits(embedding > 0).tobytes()
-        blocks = fields["tokens"]["blocks"]
-        assert list(blocks) == [str(n) for n in range(len(tokens))]
-        for block, vector in zip(blocks.values(), tokens, strict=True):
-            np.testing.assert_allclose(floats(block), vector / np.linalg.norm(vector), **close)
-
-    # The sentences come in pairs on one subject, and each must be nearest to its partner.
-    embeddings = np.array([floats(put["fields"]["embedding"]["values"]) for put in puts])
-    assert (embeddings @ embeddings.T - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
+        stored = floats(fields["embedding"]["values"], 2)
+        np.testing.assert_allclose(stored, vector / np.linalg.norm(vector), rtol=2**-7, atol=1e-6)
+        assert bytes.fromhex(fields["bits"]["values"]) == np.packbits(vector > 0).tobytes()

@@ -27,8 +27,6 @@ GROUPS = {
     "documents": documents.in_process,
     "backends": backends.measure,
     "clients": clients.measure,
-    "row-cost": rows.server_cost,
-    "compiled": codec.compiled,
     "corpus": corpus.beside_scripts,
     "exports": exports.beside_databases,
     "convert": convert.beside_numpy,

@@ -27,9 +27,9 @@ def row(language: str, kind: str, direction: str, cells: int, ours: float, their
         work = f"{language}, {direction} 64 MiB as rows of {cells} floats"
         return faster(work, ours, "its one array of them", theirs, 0.7)
     if kind == "large":
-        return faster(f"{language}, {direction} 64 MiB", ours, "bare stubs", theirs, 0.9)
+        return faster(f"{language}, {direction} 64 MiB", ours, "bare stubs", theirs, None)
     work = f"{language}, {direction} {cells} floats"
-    return faster(work, ours / SMALL_CALLS, "bare stubs", theirs / SMALL_CALLS, 0.85)
+    return faster(work, ours / SMALL_CALLS, "bare stubs", theirs / SMALL_CALLS, None)
 
 
 def header(cells: int, data: bytes = b"") -> pb.EncodeRequest:

@@ -28,7 +28,7 @@ def beside_memcpy(programs: Programs, *flags: str) -> Iterator[Row]:
     for line in subprocess.check_output([programs.kernels, "--json", *flags]).splitlines():
         row = json.loads(line)
         ours, memcpy = (f"{row[key]:.1f} GB/s" for key in ("ours", "memcpy"))
-        yield Row(row["work"], ours, "memcpy", memcpy, row["ours"] / row["memcpy"], row["target"])
+        yield Row(row["work"], ours, "memcpy", memcpy, row["ours"] / row["memcpy"])
 
 
 def pairs(programs: Programs) -> Iterator[Row]:
@@ -38,11 +38,10 @@ def pairs(programs: Programs) -> Iterator[Row]:
         option, _, pair = row.work.partition(": ")
         options[option].append(replace(row, work=pair))
     for option, rows in sorted(options.items()):
-        missed = sum(row.ratio < 0.5 for row in rows)
         yield replace(
             rows[len(rows) // 2], work=f"{option.capitalize()}: the median of {len(rows)}"
         )
-        yield replace(rows[0], work=f"{missed} below 0.5. At worst: {rows[0].work}")
+        yield replace(rows[0], work=f"At worst: {rows[0].work}")
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def beside_peers(programs: Programs) -> Iterator[Row]:
             encode = partial(peers.encode, header, cell_type, case.array)
             decode = partial(peers.decode, len(header), cell_type, case.blob)
             assert np.array_equal(decode(), case.array)
-            yield from compare(programs, "encode", case, 5 if cells == 768 else 1, (encode, 1))
+            yield from compare(programs, "encode", case, 1, (encode, 1))
             yield from compare(programs, "decode", case, 1, (decode, 1))
 
     patches = dense("int8", 1030 * 16)[0].array.reshape(1030, 16)
@@ -105,22 +104,12 @@ def beside_peers(programs: Programs) -> Iterator[Row]:
     yield from compare(programs, "encode", case, None, (transpose, 10))
 
 
-def compiled(programs: Programs) -> Iterator[Row]:
-    """A plan that is kept with its output buffer, as for rows."""
-    for cell_type in peers.CELL_TYPES:
-        case = dense(cell_type, 768)[0]
-        case = replace(case, name=f"{case.name}, compiled plan")
-        for direction, target in ("encode", 20), ("decode", 6):
-            yield from compare(programs, direction, case, target, None, "-compiled")
-
-
 def compare(
     programs: Programs,
     direction: str,
     case: Case,
     java_target: float | None,
     numpy: tuple[Callable[[], object], float] | None,
-    manner: str = "",
 ) -> Iterator[Row]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -137,8 +126,7 @@ def compare(
             return measure
 
         job, elements = [direction, case.form, case.type], case.array.tobytes()
-        own_job = [direction + manner, *job[1:], case.array.dtype.name]
-        ours = start([programs.worker, *own_job], elements, elements)
+        ours = start([programs.worker, *job, case.array.dtype.name], elements, elements)
         others: list[tuple[str, Callable[[], float], float]] = []
         if java_target:
             heap = HEAPS["small" if len(elements) < 1 << 20 else "large"]
@@ -180,7 +168,7 @@ def scaling(programs: Programs) -> Iterator[Row]:
         job = ["decode", form, "tensor<int8>(k{})", "int8"]
         (few, many), output = timed(job, sparse(form, 100_000), sparse(form, 1_000_000))
         assert output == b"\x01" * 1_000_000
-        yield share(f"Decode a million labels, {form.lower()}", many, "100,000 labels", few, 12)
+        yield share(f"Decode a million labels, {form.lower()}", many, "100,000 labels", few, None)
 
     row = np.ones(384, np.float32).tobytes()
     job = ["encode-rows", "Hex", "tensor<bfloat16>(x[384])", "float32"]

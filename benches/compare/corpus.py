@@ -1,5 +1,6 @@
 """feed and extract as whole commands on all cores, beside scripts that give the same result."""
 
+import fileinput
 import os
 import subprocess
 import sys
@@ -22,8 +23,8 @@ from compare.report import Row, faster, share
 
 # Read before the benchmark pins itself to one.
 CORES = ",".join(map(str, os.sched_getaffinity(0)))
-SCRIPT = "pyarrow, numpy and orjson"
-ROWS = {"dense": 400_000, "packed": 400_000, "colbert": 20_000, "sparse": 100_000}
+SCRIPT = "a script in two processes"
+ROWS = {"dense": 800_000, "text": 600_000, "packed": 800_000, "colbert": 20_000, "sparse": 200_000}
 VISIT_ROWS, SLOW_ROWS, GROUP_ROWS, ROUNDS = 100_000, 50_000, 10_000, 3
 FLOATS = f"tensor<float>(x[{CELLS}])"
 
@@ -32,7 +33,7 @@ Command = Sequence[str | Path]
 
 def column(kind: str, rows: int) -> Any:
     random = np.random.default_rng(1)
-    if kind in ("dense", "packed"):
+    if kind in ("dense", "text", "packed"):
         return pa.FixedSizeListArray.from_arrays(
             random.standard_normal(rows * CELLS, np.float32), CELLS
         )
@@ -50,11 +51,17 @@ def column(kind: str, rows: int) -> Any:
 def write_table(path: Path, kind: str, rows: int) -> None:
     """With pyarrow's defaults, in groups of 10,000 rows, or 1,000 for ColBERT."""
     group = GROUP_ROWS // 10 if kind == "colbert" else GROUP_ROWS
-    values = column(kind, group)
-    with pq.ParquetWriter(path, pa.schema({"id": pa.string(), "v": values.type})) as writer:
+    columns = {"v": column(kind, group)}
+    if kind == "text":
+        words = np.random.default_rng(1).zipf(1.3, (group, 100)) % 30_000
+        texts = [" ".join(f"w{word}" for word in row)[:500] for row in words.tolist()]
+        years = [2000 + row % 25 for row in range(group)]
+        columns |= {"title": [text[:40] for text in texts], "text": texts, "year": years}
+    rest = pa.table(columns)
+    with pq.ParquetWriter(path, rest.schema.insert(0, pa.field("id", pa.string()))) as writer:
         for start in range(0, rows, group):
             ids = [f"doc-{row}" for row in range(start, start + group)]
-            writer.write_table(pa.table({"id": ids, "v": values}))
+            writer.write_table(rest.add_column(0, "id", [ids]))
 
 
 def measure(command: Command) -> tuple[float, float]:
@@ -70,25 +77,29 @@ def seconds(ours: Command, theirs: Command, rows: int, outputs: Sequence[Path]) 
     """For a row. Each command ends with its output, and both must write the same."""
     rounds = []
     for _ in range(ROUNDS):
-        for output in outputs:
-            output.unlink(missing_ok=True)
+        for file in (part for output in outputs for part in parts(output)):
+            file.unlink()
         rounds.append([measure([*c, o])[0] for c, o in zip((ours, theirs), outputs, strict=True)])
     mine, other = (partial(content, output, rows) for output in outputs)
     assert mine() == other(), f"{ours} and {theirs} differ"
     return [median(times) / rows for times in zip(*rounds, strict=True)]
 
 
+def parts(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{path.name}*"))
+
+
 def content(path: Path, rows: int) -> list[Any]:
     """Every hundredth row, with what differs only in notation made alike."""
     if path.suffix == ".parquet":
-        return list(pq.read_table(path).take(np.arange(0, rows, 100)).to_pylist())
+        return list(pa.concat_tables(map(pq.read_table, parts(path))).take(np.arange(0, rows, 100)).to_pylist())
 
     def alike(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: alike(inner) for key, inner in value.items() if key != "type"}
         return value.lower() if isinstance(value, str) else np.float32(value)
 
-    with path.open("rb") as lines:
+    with fileinput.input(parts(path), mode="rb") as lines:
         return [alike(orjson.loads(line)) for row, line in enumerate(lines) if row % 100 == 0]
 
 

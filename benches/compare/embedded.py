@@ -23,11 +23,11 @@ def bfloat16_bits(array: Array) -> Array:
 
 
 def hex_by_row(matrix: Array) -> list[str]:
-    return [row.tobytes().hex().upper() for row in bfloat16_bits(matrix)]
+    return [row.tobytes().hex() for row in bfloat16_bits(matrix)]
 
 
 def hex_at_once(matrix: Array) -> list[str]:
-    text, width = bfloat16_bits(matrix).tobytes().hex().upper(), 4 * matrix.shape[1]
+    text, width = bfloat16_bits(matrix).tobytes().hex(), 4 * matrix.shape[1]
     return [text[start : start + width] for start in range(0, len(text), width)]
 
 
@@ -41,7 +41,7 @@ def packed_pages(pages: Array) -> list[bytes]:
     labels = [str(patch) for patch in range(pages.shape[1])]
 
     def one(page: Array) -> bytes:
-        blocks = np.packbits(page > 0, axis=1).tobytes().hex(" ", 16).upper().split()
+        blocks = np.packbits(page > 0, axis=1).tobytes().hex(" ", 16).split()
         return orjson.dumps({"type": PAGE, "blocks": dict(zip(labels, blocks, strict=True))})
 
     return list(map(one, pages))
@@ -138,6 +138,6 @@ def in_process(_: Programs) -> Iterator[Row]:
     ours, best = seconds_each(
         len(vectors),
         lambda: [codec.encode(v, "tensor<bfloat16>(x[768])", format="hex") for v in vectors],
-        lambda: [v.view("<u2")[1::2].astype(">u2").tobytes().hex().upper() for v in vectors],
+        lambda: [v.view("<u2")[1::2].astype(">u2").tobytes().hex() for v in vectors],
     )
     yield faster("Embedded, one vector of 768 to bfloat16 hex", ours, "a line of numpy", best, 1)

@@ -1,6 +1,5 @@
 """What a team would write in Python. Run as a program, it serves and prints its address."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -65,19 +64,5 @@ def serve_grpcio() -> None:
     server.wait_for_termination()
 
 
-def serve_flight() -> None:
-    from pyarrow import flight
-
-    class Echo(flight.FlightServerBase):  # type: ignore[misc]
-        def do_exchange(self, _: object, __: object, reader: Any, writer: Any) -> None:
-            writer.begin(reader.schema)
-            for chunk in reader:
-                writer.write_batch(chunk.data)
-
-    server = Echo("grpc://127.0.0.1:0")
-    print(f"127.0.0.1:{server.port}", flush=True)
-    server.serve()
-
-
 if __name__ == "__main__":
-    {"grpcio": serve_grpcio, "flight": serve_flight}[sys.argv[1]]()
+    serve_grpcio()

@@ -22,20 +22,15 @@ class Programs:
     tensorwire: str
     kernels: str
     worker: str
+    flight: str
     classpath: str
-    first_release: str
 
     @staticmethod
     def find(peers: Path) -> "Programs":
         messages = map(json.loads, (peers / "built.json").read_text().splitlines())
         built = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
         classpath = (peers / "classpath").read_text().strip()
-        old = str(peers / "0.1.0/bin/tensorwire")
-        return Programs(built["tensorwire"], built["kernels"], built["worker"], classpath, old)
-
-
-def python_peer(name: str) -> list[str]:
-    return [sys.executable, "-m", "compare.peers", name]
+        return Programs(built["tensorwire"], built["kernels"], built["worker"], built["flight"], classpath)
 
 
 @contextmanager
@@ -81,9 +76,9 @@ def serving(command: Sequence[str]) -> Iterator[Server]:
         yield Server(json.loads(line)["grpc"] if line[0] == "{" else line.strip(), process.pid)
 
 
-def tensorwire(programs: Programs) -> list[str]:
-    flags = "--listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --log-format json"
-    return ["sh", "-c", f'exec "$0" serve {flags} 2>&1', programs.tensorwire]
+def tensorwire(programs: Programs, address: str = "127.0.0.1:0") -> list[str]:
+    flags = f"--listen {address} --admin-listen 127.0.0.1:0 --log-format json"
+    return ["sh", "-c", f'exec "$0" serve {flags} "$@" 2>&1', programs.tensorwire]
 
 
 def warm_memory(size: int) -> None:

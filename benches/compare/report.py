@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 PAGE = Path(__file__).parents[2] / "docs/performance.md"
 # We do all that this does and more, so if we beat it, it is no limit.
-LIMITS = ("raw TCP echo",)
+LIMITS = ("a raw TCP echo",)
 HEADING = """| Work | Ours | Beside | Theirs | Ratio | Target |
 | --- | --- | --- | --- | --- | --- |"""
 

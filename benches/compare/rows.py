@@ -1,8 +1,7 @@
-"""Rows through the server: its own cost, and Python's."""
+"""Rows through the server, from Python."""
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +9,7 @@ import numpy as np
 
 from compare.peers import Array
 from compare.programs import Programs, medians, serving, tensorwire
-from compare.report import Row, faster, share
-from compare.service import load
+from compare.report import Row, faster
 from tensorwire import Client
 
 ROWS = 20_000
@@ -24,7 +22,10 @@ def embeddings(cells: int) -> Array:
 
 
 def equal(first: Any, other: Any) -> bool:
-    return bool(np.array_equal(first, other) if isinstance(first, np.ndarray) else first == other)
+    """Vespa takes hex in either case."""
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, other)
+    return repr(first).lower() == repr(other).lower()
 
 
 def seconds_each(
@@ -46,7 +47,7 @@ def seconds_each(
 
 
 def to_hex(cells: Array, dtype: str) -> list[str]:
-    return [row.astype(dtype).tobytes().hex().upper() for row in cells]
+    return [row.astype(dtype).tobytes().hex() for row in cells]
 
 
 def from_hex(texts: list[str], cells: int) -> Array:
@@ -84,20 +85,3 @@ def through_server(programs: Programs) -> Iterator[Row]:
             )
             work = f"Python decode_rows, {cells} floats from hex: a row"
             yield faster(work, ours, LOOP, theirs, 0.7)
-
-
-def server_cost(programs: Programs) -> Iterator[Row]:
-    """In messages of the size that the clients send, and as many at once."""
-    old = replace(programs, tensorwire=programs.first_release)
-    with serving(tensorwire(programs)) as ours, serving(tensorwire(old)) as first:
-        for cells in WIDTHS:
-            calls, each = 600, (960 << 10) // (4 * cells)
-            sizes, rows = (cells, each, calls), calls * each
-            row, item = medians(
-                partial(ours.cpu_for, partial(load, programs, "hex-rows", ours, *sizes)),
-                partial(first.cpu_for, partial(load, programs, "hex-batch", first, *sizes)),
-                count=31,
-            )
-            work = f"Server CPU for a row of {cells} floats to bfloat16 hex"
-            target = 0.4 if cells == 384 else None
-            yield share(work, row / rows, "a batch item at 0.1.0", item / rows, target)

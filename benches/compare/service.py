@@ -1,35 +1,15 @@
 """The server, with default settings, beside raw TCP, Arrow Flight, bare tonic and grpcio."""
 
-import itertools
 import subprocess
-import time
+import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from tempfile import TemporaryDirectory
 
-import grpc
-import numpy as np
-import pyarrow as pa
-from pyarrow import flight
-
-from compare import peers
-from compare.programs import (
-    CLIENT_CORE,
-    Programs,
-    Server,
-    medians,
-    python_peer,
-    running,
-    serving,
-    tensorwire,
-)
+from compare.programs import CLIENT_CORE, Programs, Server, medians, running, serving, tensorwire
 from compare.report import Row, faster, share
-from tensorwire.v1 import codec_pb2 as pb
-from tensorwire.v1.codec_pb2_grpc import CodecServiceStub
 
-CHUNK = np.arange(1 << 16, dtype=np.float32)
-CHUNKS_PER_GIB = (1 << 30) // CHUNK.nbytes
 RPCS = "EncodeStream", "DecodeStream"
 
 
@@ -39,63 +19,23 @@ def load(programs: Programs, job: str, server: Server, *sizes: int) -> float:
     return float(subprocess.check_output(command) or 0)
 
 
-def flight_echo(server: Server) -> float:
-    """Seconds to echo 1 GiB."""
-    batch = pa.record_batch([pa.array(CHUNK)], ["cells"])
-    with flight.connect(f"grpc://{server.address}") as client, ThreadPoolExecutor(1) as pool:
-        start = time.perf_counter()
-        writer, reader = client.do_exchange(flight.FlightDescriptor.for_command(b""))
-
-        def send() -> None:
-            writer.begin(batch.schema)
-            for _ in range(CHUNKS_PER_GIB):
-                writer.write_batch(batch)
-            writer.done_writing()
-
-        sending = pool.submit(send)
-        assert sum(chunk.data.num_rows for chunk in reader) == CHUNKS_PER_GIB * CHUNK.size
-        sending.result()
-        writer.close()
-        return time.perf_counter() - start
-
-
-def python_stream(server: Server, rpc: str) -> None:
-    """1 GiB from grpcio with default channel options."""
-    header = peers.dense_header("float", (CHUNKS_PER_GIB, CHUNK.size))
-    request: Callable[..., object] = getattr(pb, f"{rpc}Request")
-    if rpc == "EncodeStream":
-        shape = [CHUNKS_PER_GIB, CHUNK.size]
-        tensor = pb.Tensor(shape=shape, element_type=pb.ELEMENT_TYPE_FLOAT32)
-        first = request(header=pb.EncodeRequest(tensor=tensor))
-    else:
-        first = request(chunk=header)
-    rest = itertools.repeat(request(chunk=CHUNK.tobytes()), CHUNKS_PER_GIB)
-    with grpc.insecure_channel(server.address) as channel:
-        replies = getattr(CodecServiceStub(channel), rpc)(itertools.chain([first], rest))
-        assert 0 <= sum(len(reply.chunk) for reply in replies) - (1 << 30) < 32
-
-
 def streams(programs: Programs) -> Iterator[Row]:
+    """All with a Rust client, a core for each end, and Reno."""
     with ExitStack() as stack:
-        echo = [programs.worker, "tcp-echo", "127.0.0.1"]
-        commands = tensorwire(programs), echo, python_peer("flight")
-        ours, tcp, arrow = (stack.enter_context(serving(command)) for command in commands)
-        encoding, decoding, theirs, *echoes = medians(
+        file = f"unix:{stack.enter_context(TemporaryDirectory())}/grpc.sock"
+        echoes = [programs.worker, "tcp-echo", "127.0.0.1"], [programs.flight]
+        commands = tensorwire(programs), tensorwire(programs, file), *echoes
+        ours, unix, tcp, arrow = (stack.enter_context(serving(command)) for command in commands)
+        *own, on_file, theirs, one, two, four = medians(
             *(partial(load, programs, rpc, ours, 1024) for rpc in RPCS),
-            partial(flight_echo, arrow),
-            *(partial(load, programs, "tcp", tcp, 1024, ahead) for ahead in (1, 2, 4, 8)),
-        )
-        own, raw = [encoding, decoding], min(echoes)
-        for rpc, seconds in zip(RPCS, own, strict=True):
-            yield faster(f"1 GiB {rpc}, Rust client", seconds, "raw TCP echo", raw, 0.85)
-            yield faster(f"1 GiB {rpc}, Rust client", seconds, "Arrow Flight echo", theirs, 3)
-        *own, theirs = medians(
-            *(partial(ours.cpu_for, partial(python_stream, ours, rpc)) for rpc in RPCS),
-            partial(arrow.cpu_for, partial(flight_echo, arrow)),
+            partial(load, programs, RPCS[0], unix, 1024),
+            lambda: float(subprocess.check_output([programs.flight, arrow.address, "1024"])),
+            *(partial(load, programs, "tcp", tcp, 1024, ahead) for ahead in (1, 2, 4)),
         )
         for rpc, seconds in zip(RPCS, own, strict=True):
-            work = f"1 GiB {rpc}, Python client: server CPU"
-            yield share(work, seconds, "Arrow Flight echo", theirs, 0.4)
+            yield faster(f"1 GiB {rpc}", seconds, "an arrow-flight echo", theirs, 1.3)
+            yield faster(f"1 GiB {rpc}", seconds, "a raw TCP echo", min(one, two, four), None)
+        yield faster(f"1 GiB {RPCS[0]} on a socket file", on_file, "our own TCP", own[0], 1.25)
 
     with ExitStack() as stack:
         sizes = {"100 MiB": 100, "1 GiB": 1024, "10 GiB": 10240}
@@ -115,7 +55,8 @@ def calls(programs: Programs) -> Iterator[Row]:
         return lambda: server.cpu_for(partial(load, programs, job, server, *sizes)) / count
 
     with ExitStack() as stack:
-        commands = tensorwire(programs), [programs.worker, "tonic-echo"], python_peer("grpcio")
+        grpcio = [sys.executable, "-m", "compare.peers"]
+        commands = tensorwire(programs), [programs.worker, "tonic-echo"], grpcio
         ours, echo, python = (stack.enter_context(serving(command)) for command in commands)
         own, bare, theirs, item, alone = medians(
             cpu_per(20000, "unary", ours, 768, 20000),
@@ -127,7 +68,7 @@ def calls(programs: Programs) -> Iterator[Row]:
     work = "Unary, 768 floats, 50 at once: server CPU"
     yield share(work, own, "bare tonic echo", bare, 1.2)
     yield share(work, own, "grpcio and numpy", theirs, 1 / 7)
-    yield share("Batch of 1,000 x 384 floats: CPU per tensor", item, "our unary", alone, 1 / 8)
+    yield share("Batch of 1,000 x 384 floats: CPU per tensor", item, "our unary", alone, None)
 
 
 def latency(programs: Programs) -> Iterator[Row]:
@@ -146,4 +87,4 @@ def latency(programs: Programs) -> Iterator[Row]:
             partial(p99_beside, "transposes", 1000),
         )
     yield share("Small calls beside a large stream: p99", stream, "an idle server", idle, None)
-    yield share("Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, 3)
+    yield share("Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, None)

@@ -4,23 +4,21 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use futures_util::{StreamExt, stream};
 use tensorwire::proto::codec_service_client::CodecServiceClient;
 use tensorwire::proto::*;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tonic::transport::{Channel, Endpoint};
+use tokio::net::TcpStream;
+use tonic::transport::Channel;
 
-pub const CHUNK: usize = 256 << 10;
+use crate::transport::{CHUNK, channel, tune};
+
 const AT_ONCE: usize = 50;
-const MESSAGES_IN_FLIGHT: usize = 3;
 /// One float, and the same in the other byte order.
 const CELL: [u8; 4] = [0x3F, 0x9E, 0x06, 0x10];
 const SWAPPED: [u8; 4] = [0x10, 0x06, 0x9E, 0x3F];
 
 pub async fn connect(address: &str) -> CodecServiceClient<Channel> {
-    let endpoint = Endpoint::from_shared(format!("http://{address}")).unwrap().max_frame_size(1 << 20);
-    let endpoint = endpoint.initial_stream_window_size(16 << 20).initial_connection_window_size(64 << 20);
-    CodecServiceClient::new(endpoint.connect().await.unwrap())
+    CodecServiceClient::new(channel(address).await)
 }
 
 fn floats(ty: String, cells: usize) -> EncodeRequest {
@@ -39,8 +37,8 @@ fn vector(cells: usize) -> EncodeRequest {
 /// Seconds to get `bytes` back from an echo server, with at most `ahead` chunks on their way. With
 /// no such limit the kernel's buffers grow until they fall out of the cache.
 pub async fn tcp(address: &str, bytes: usize, ahead: usize) -> f64 {
-    let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
-    crate::echo::tune(&socket);
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    tune(&socket);
     let ((mut reader, mut writer), room) = (socket.split(), tokio::sync::Semaphore::new(ahead));
     let (chunk, mut buffer, start) = (CELL.repeat(CHUNK / 4), vec![0; CHUNK], Instant::now());
     let send = async {
@@ -137,44 +135,6 @@ pub async fn batches(address: &str, calls: usize) {
         let good = |result: &&encode_batch_response::Result| matches!(&result.outcome, Some(encode_batch_response::result::Outcome::Response(reply)) if reply.encoded.ends_with(&SWAPPED));
         assert_eq!(results.iter().filter(good).count(), 1000);
     }
-}
-
-fn to_hex(cells: usize, data_cells: usize) -> EncodeRequest {
-    EncodeRequest {
-        format: Format::Hex.into(),
-        ..floats(format!("tensor<bfloat16>(x[{cells}])"), data_cells)
-    }
-}
-
-/// Makes `calls` calls, as many at once as the clients do.
-async fn in_flight(address: &str, calls: usize, call: impl AsyncFn(CodecServiceClient<Channel>)) {
-    let client = connect(address).await;
-    stream::iter(0..calls).for_each_concurrent(MESSAGES_IN_FLIGHT, |_| call(client.clone())).await;
-}
-
-pub async fn hex_batches(address: &str, cells: usize, rows: usize, calls: usize) {
-    use encode_batch_response::{Result, result::Outcome};
-    let request = EncodeBatchRequest { requests: vec![to_hex(cells, cells); rows] };
-    in_flight(address, calls, async |mut client| {
-        let results = client.encode_batch(request.clone()).await.unwrap().into_inner().results;
-        let good = |result: &&Result| matches!(&result.outcome, Some(Outcome::Response(reply)) if reply.text.ends_with("1006"));
-        assert_eq!(results.iter().filter(good).count(), rows);
-    })
-    .await;
-}
-
-pub async fn hex_rows(address: &str, cells: usize, rows: usize, calls: usize) {
-    let request = EncodeRowsRequest {
-        header: Some(to_hex(cells, 0)),
-        row_count: rows as u32,
-        data: CELL.repeat(rows * cells).into(),
-        ..Default::default()
-    };
-    in_flight(address, calls, async |mut client| {
-        let data = client.encode_rows(request.clone()).await.unwrap().into_inner().data;
-        assert!(data.len() == 4 * rows * cells && data.ends_with(b"1006"));
-    })
-    .await;
 }
 
 /// The 99th percentile, in seconds, of 500 small calls with a pause before each.

@@ -1,7 +1,7 @@
 //! One codec case, timed once for each line of standard input.
 //!
-//! `encode` and `decode` compile their plan and allocate their result in each run. With
-//! `-compiled` they keep both, and with `-rows` the input is rows of 384 elements.
+//! `encode` and `decode` compile their plan and allocate their result in each run. With `-rows`
+//! the input is rows of 384 elements.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -28,11 +28,6 @@ pub fn rounds(work: &str, format: &str, ty: &str, element: &str, input: &str, ou
     let (mut compiled, mut out) =
         (Transcoder::try_new(plan.clone(), Limits::default()).unwrap(), Output::default());
     let mut run = |out: &mut Output| match manner {
-        "compiled" => {
-            out.bytes.clear();
-            out.labels.clear();
-            compiled.run(black_box(&input), out).unwrap();
-        }
         "rows" => {
             *out = Output::default();
             let mut job = compiled.rows(Rows::dense(input.len() / 384 / element.size(), &input)).unwrap();

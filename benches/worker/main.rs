@@ -4,6 +4,7 @@ mod client;
 mod codec;
 mod echo;
 mod table;
+mod transport;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,12 +28,6 @@ fn main() {
             runtime().block_on(client::unary(address, number(cells), number(calls)))
         }
         ["batch", address, calls] => runtime().block_on(client::batches(address, number(calls))),
-        ["hex-batch", address, cells, rows, calls] => {
-            runtime().block_on(client::hex_batches(address, number(cells), number(rows), number(calls)))
-        }
-        ["hex-rows", address, cells, rows, calls] => {
-            runtime().block_on(client::hex_rows(address, number(cells), number(rows), number(calls)))
-        }
         ["transposes", address, count] => runtime().block_on(client::transposes(address, number(count))),
         [job @ ("table" | "transposed-table"), address, mebibytes] => {
             println!(

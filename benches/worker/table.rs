@@ -5,7 +5,8 @@ use std::time::Instant;
 use bytes::Bytes;
 use tensorwire::proto::*;
 
-use crate::client::{CHUNK, connect};
+use crate::client::connect;
+use crate::transport::CHUNK;
 
 const COLUMNS: usize = 1024;
 

@@ -235,3 +235,10 @@ pub(crate) fn shorten(text: &str, most: usize) -> String {
 pub(crate) fn quote(text: &str) -> String {
     format!("{:?}", shorten(text, 80))
 }
+
+impl SpillError {
+    pub(crate) fn during(self, work: &str, remedies: &[Remedy]) -> Error {
+        let remedies = if matches!(self, Self::Busy(_)) { &[] } else { remedies };
+        Fault::Spill { work: work.to_owned(), error: self }.with(remedies)
+    }
+}

@@ -1,8 +1,5 @@
 //! Room outside memory, which the caller lends. The codec itself opens no file.
 
-use super::error::{Error, Fault};
-use super::remedy::Remedy;
-
 /// Keeps the cells of a transpose, and those that are held until they are counted, where they are
 /// too many for memory.
 pub trait Spill: Send + Sync {
@@ -32,11 +29,6 @@ pub enum SpillError {
 }
 
 impl SpillError {
-    pub(crate) fn during(self, work: &str, remedies: &[Remedy]) -> Error {
-        let remedies = if matches!(self, Self::Busy(_)) { &[] } else { remedies };
-        Fault::Spill { work: work.to_owned(), error: self }.with(remedies)
-    }
-
     pub(crate) fn cause(&self) -> &str {
         let (Self::Busy(cause) | Self::Never(cause) | Self::Failed(cause)) = self;
         cause

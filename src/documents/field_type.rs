@@ -53,6 +53,10 @@ impl FieldType {
         })
     }
 
+    pub fn as_written(&self) -> String {
+        self.tensor().map_or_else(|| self.to_string(), TensorType::as_written)
+    }
+
     pub fn tensor(&self) -> Option<&TensorType> {
         if let Self::Tensor(ty) = self { Some(ty) } else { None }
     }

@@ -5,18 +5,16 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 use std::{env, mem};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::HumanBytes;
 
 use super::content::Content;
+use super::progress::Progress;
 use super::unfinished::survive_size_limit;
 use super::{Compression, Error, Result};
 use crate::codec::GIT_LFS;
 
-/// Work that ends sooner than this shows no progress bar.
-const QUIET: Duration = Duration::from_millis(500);
 /// The most that is kept in memory of a pipe that must be read twice.
 const KEPT: u64 = 4 << 20;
 
@@ -34,8 +32,7 @@ pub struct Input {
     len: Option<u64>,
     /// The length that it must have, and what says so.
     declared: Option<(u64, &'static str)>,
-    bar: Option<ProgressBar>,
-    bar_due: Option<Instant>,
+    pub progress: Progress,
 }
 
 enum Source {
@@ -86,9 +83,9 @@ impl Input {
     }
 
     fn new(name: String, source: Source, len: Option<u64>) -> Self {
-        let (path, compression, stored, ahead, position, declared, bar) = Default::default();
-        let bar_due = Some(Instant::now() + QUIET);
-        Self { name, path, source, compression, stored, ahead, position, len, declared, bar, bar_due }
+        let (path, compression, stored, ahead, position, declared) = Default::default();
+        let progress = Progress::start();
+        Self { name, path, source, compression, stored, ahead, position, len, declared, progress }
     }
 
     /// Finds out what stands between the file's bytes and its format. A plain file is read as it
@@ -266,30 +263,9 @@ impl Input {
         if self.read(1, &mut Vec::new())? > 0 { Err(self.too_long(declared, authority)) } else { Ok(()) }
     }
 
-    /// For output that goes to the terminal, which a bar would garble.
-    pub fn hide_progress(&mut self) {
-        (self.bar, self.bar_due) = (None, None);
-    }
-
-    /// The bar draws itself only where standard error is a terminal.
     pub fn show_progress(&mut self) {
-        if self.bar_due.take_if(|due| *due <= Instant::now()).is_some() {
-            let (bar, template) = match self.len.or(self.declared.map(|(len, _)| len)) {
-                Some(len) => (ProgressBar::new(len), "{spinner} {wide_bar} {bytes} of {total_bytes} read"),
-                None => (ProgressBar::no_length(), "{spinner} {bytes} read"),
-            };
-            let style = ProgressStyle::with_template(template).expect("the template is valid");
-            self.bar = Some(bar.with_style(style).with_finish(ProgressFinish::AndClear));
-        }
-        self.bar.iter().for_each(|bar| bar.set_position(self.position));
-    }
-
-    /// Lets `print` write to standard error without the bar in its way.
-    pub fn without_progress(&self, print: impl FnOnce()) {
-        match &self.bar {
-            Some(bar) => bar.suspend(print),
-            None => print(),
-        }
+        let (done, total) = (self.position, self.len.or(self.declared.map(|(len, _)| len)));
+        self.progress.show(done, total, || format!("{} read", HumanBytes(done)));
     }
 
     fn cut_short(&self, len: u64) -> Error {

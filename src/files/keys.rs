@@ -24,7 +24,7 @@ impl Keys {
     pub fn open(path: Option<&Path>, rows: u64) -> Result<Self> {
         let open = || {
             let mut input = path.map(Input::open_any).transpose()?;
-            input.iter_mut().for_each(Input::hide_progress);
+            input.iter_mut().for_each(|input| input.progress.hide());
             Ok(Self { file: input.map(BufReader::new), line: 0, is_after_return: false, taken: 0, rows })
         };
         if path.is_some_and(is_file) {

@@ -21,6 +21,7 @@ mod output;
 pub mod pandas;
 #[cfg(feature = "app")]
 pub mod partitions;
+mod progress;
 mod raw;
 mod rows;
 #[cfg(feature = "app")]
@@ -40,5 +41,6 @@ pub use keys::Keys;
 pub use matrix::{Decimal, FirstColumn, FirstLine, TextOptions};
 pub use open::{ArrayFile, Reading, read_in_memory};
 pub use output::Output;
+pub use progress::Progress;
 pub use rows::{Matrix, MatrixRows};
 pub use unfinished::survive_size_limit;

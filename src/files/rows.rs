@@ -35,7 +35,7 @@ impl Matrix {
             true => choose(Bundle::open(input, format, tensor)?, tensor)?,
             false => ArrayFile::open(input, format, &Reading::default())?,
         };
-        input.hide_progress();
+        input.progress.hide();
         let name = input.name().to_owned();
         let row = array.shape.get(1..).unwrap_or_default();
         let row_bytes = StoredArray { shape: row.to_vec(), ..array.clone() }.byte_len();

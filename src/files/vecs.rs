@@ -40,7 +40,7 @@ pub(super) fn open(mut input: Input, element_type: ElementType) -> Result<ArrayF
         )));
     }
     let (rows, name) = (len / (4 + row_bytes), input.name().to_owned());
-    input.hide_progress();
+    input.progress.hide();
     let mut vectors =
         Vectors { file: BufReader::with_capacity(PIECE as usize, input), first, row_bytes, rows, done: 0 };
     ArrayFile::of_pieces(&name, StoredArray::new(element_type, vec![rows, columns]), move |piece| {

@@ -152,11 +152,8 @@ impl Context {
             if needed > limit {
                 return Err(crate::codec::Error::from(Fault::OutputTooLarge { needed, limit }).into());
             }
-            let capacity = match transcoder.description().and_then(|description| description.total_bytes) {
-                Some(total) => total,
-                None if with_spare(len) <= out.bytes.capacity() as u64 => out.bytes.capacity() as u64,
-                None => with_spare((2 * len).max(input.len() as u64).min(limit)),
-            };
+            let total = transcoder.description().and_then(|description| description.total_bytes);
+            let capacity = out.next_capacity(total, (2 * len).max(input.len() as u64), limit);
             self.charge_result(capacity + 2 * out.labels.allocated() as u64 + SCRATCH).await?;
             out.bytes.reserve_exact((capacity - len) as usize);
             self.pace(since.unwrap_or_else(Instant::now)).await;
@@ -170,12 +167,6 @@ impl Context {
 /// Does work on so many bytes that cannot pause. If that may be long, the other calls get another thread.
 pub fn at_once<T>(bytes: u64, work: impl FnOnce() -> T) -> T {
     if bytes > LONG { tokio::task::block_in_place(work) } else { work() }
-}
-
-/// Room for an output of `len` bytes and its next step. A step that outgrows its buffer has that
-/// copied before the copy is charged, so a long one has room for a type or an address as well.
-pub fn with_spare(len: u64) -> u64 {
-    len + 2 * STEP + len / 32
 }
 
 pub fn description(transcoder: &Transcoder) -> &Description {

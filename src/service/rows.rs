@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::Instant;
 
-use super::job::{Context, LABEL_RUN, SCRATCH, with_spare};
+use super::job::{Context, LABEL_RUN, SCRATCH};
 use super::plan::{self, invalid};
 use super::proto::*;
 use super::unary::Job;
@@ -116,13 +116,7 @@ async fn transcode(context: &mut Context, plan: Plan, rows: Rows<'_>) -> Result<
         let sent = (bytes.len() + labels.text_len() + labels.len() + done) as u64
             + LEAST_ERROR * out.errors.len() as u64;
         context.check_reply(sent, done)?;
-        // Room for another step, and if that takes more, for all rows if they are like these.
-        let len = bytes.len() as u64;
-        let capacity = match bytes.capacity() as u64 {
-            capacity if with_spare(len) <= capacity => capacity,
-            _ if done < 2 => with_spare((2 * len).min(limit)),
-            _ => with_spare(job.expected_len().max(len + len / 4).min(limit)),
-        };
+        let capacity = out.output.next_capacity(None, job.expected_len(), limit);
         context.charge_result(held(out, capacity) + SCRATCH).await?;
         job.reserve(capacity as usize)?;
         context.pace(since).await;

@@ -79,14 +79,14 @@ pub struct Refusal {
     remedies: Vec<&'static str>,
     /// The row, the id and the field, as far as they are known.
     place: Vec<(&'static str, String)>,
-    /// How much of the message comes before the advice.
-    problem_len: usize,
+    /// The message without its advice, for a client that words the remedies itself.
+    problem: String,
 }
 
 impl Refusal {
     fn new(code: Code, reason: &'static str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MAX_PROBLEM));
-        Self { code, reason, problem_len: message.len(), message, remedies: Vec::new(), place: Vec::new() }
+        Self { code, reason, problem: String::new(), message, remedies: Vec::new(), place: Vec::new() }
     }
 
     fn of_codec(reason: Reason, problem: String) -> Self {
@@ -98,11 +98,6 @@ impl Refusal {
         };
         let busy = "the memory budget is in use by other calls; retry shortly";
         Self::new(code, reason.api_name(), if reason == MemoryBusy { busy.to_owned() } else { problem })
-    }
-
-    /// The problem alone, for a client that words the remedies itself.
-    fn problem(&self) -> String {
-        if self.remedies.is_empty() { String::new() } else { self.message[..self.problem_len].to_owned() }
     }
 
     /// Whether it is for this [`Cause`], or this [`Reason`] of the codec.
@@ -132,7 +127,9 @@ impl Refusal {
             self.place.iter().map(|(key, value)| ((*key).to_owned(), value.clone())).collect();
         if !self.remedies.is_empty() {
             metadata.insert("remedies".to_owned(), self.remedies.join(","));
-            metadata.insert("problem".to_owned(), self.problem());
+        }
+        if !self.problem.is_empty() {
+            metadata.insert("problem".to_owned(), self.problem.clone());
         }
         let mut details = ErrorDetails::with_error_info(self.reason, DOMAIN, metadata);
         let mut trailers = http::HeaderMap::new();
@@ -180,6 +177,9 @@ impl Named for Reason {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let mut refusal = Self::of_codec(error.reason(), error.without_advice().to_string());
+        if !error.remedies().is_empty() {
+            refusal.problem.clone_from(&refusal.message);
+        }
         refusal.message += &Remedy::advice(error.remedies(), advice::words).to_string();
         Self { remedies: error.remedies().iter().map(|remedy| remedy.name()).collect(), ..refusal }
     }
@@ -198,6 +198,7 @@ impl From<documents::Error> for Refusal {
         };
         let brief = |text: &str, len| text[..text.floor_char_boundary(len)].to_owned();
         refusal.message += &brief(&advice, MAX_PROBLEM / 3);
+        refusal.problem = brief(&error.problem, MAX_PROBLEM);
         let row = if let Some(Place::Row(row)) = error.place { Some(row.to_string()) } else { None };
         let names = [("row", &row), ("id", &error.id), ("field", &error.field)];
         let place = names.into_iter().filter_map(|(key, text)| Some((key, brief(text.as_ref()?, MAX_NAME))));
@@ -238,7 +239,7 @@ impl From<Refusal> for ItemError {
             code: refusal.code.into(),
             reason: refusal.reason.to_owned(),
             remedies: refusal.remedies.iter().map(|&name| name.to_owned()).collect(),
-            problem: refusal.problem(),
+            problem: refusal.problem,
             message: refusal.message,
         }
     }

@@ -5,6 +5,7 @@ mod cli;
 mod codec;
 #[cfg(feature = "documents")]
 mod documents;
+mod imports;
 #[cfg(feature = "app")]
 mod server;
 #[cfg(feature = "app")]

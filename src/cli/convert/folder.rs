@@ -46,7 +46,7 @@ pub fn convert(
             Ok(()) => note(&mut bundle, number, &format!("is in {}", path.display())),
             Err(Failure::Tensor(message) | Failure::Usage(message)) => {
                 failed.push(name);
-                bundle.input().without_progress(|| report("error", &message));
+                bundle.input().progress.without(|| report("error", &message));
             }
             Err(failure) => return Err(failure),
         }
@@ -81,5 +81,5 @@ fn convert_one(bundle: &mut Bundle, number: usize, path: &Path, to: FileFormat, 
 
 fn note(bundle: &mut Bundle, number: usize, text: &str) {
     let message = format!("tensor {} {text}", quoted(&bundle.entries[number].name));
-    bundle.input().without_progress(|| report("note", &message));
+    bundle.input().progress.without(|| report("note", &message));
 }

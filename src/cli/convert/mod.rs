@@ -85,7 +85,7 @@ pub fn run(args: &Args) -> Result {
     )?;
     let (tensor, mut input) = args.open_tensor(input, from)?;
     if output.is_terminal() {
-        input.hide_progress();
+        input.progress.hide();
     }
     write::tensor(&mut input, &tensor, &mut output, to, &args.options)?;
     input.end()?;

@@ -96,7 +96,7 @@ impl Source {
 
     /// `input` is `path`, and is unread.
     pub fn of_input(path: &Path, mut input: Input, hints: &Hints) -> Result<Self> {
-        input.hide_progress();
+        input.progress.hide();
         let (name, is_plain) = (input.name().to_owned(), input.compression().is_none() && is_file(path));
         let (start, mut index) = (input.start(40)?, None);
         let content = match hints.from.or(FileFormat::tell(path, &mut input)?) {

@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::HumanCount;
 use serde_json::value::RawValue;
 
 use super::words::{as_flag, in_file};
 use crate::cli::terminal;
 use crate::documents::{BadRow, MAX_NOTES, Note, Place, Report};
-use crate::files::{Output, Result};
-
-/// Work that ends sooner than this shows no progress bar.
-const QUIET: Duration = Duration::from_millis(500);
+use crate::files::{Output, Progress, Result};
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -31,21 +27,14 @@ pub struct Tally {
     continues: bool,
     bytes: u64,
     total_bytes: Option<u64>,
-    bar: Option<ProgressBar>,
-    bar_due: Option<Instant>,
+    pub progress: Progress,
 }
 
 impl Tally {
     pub fn try_new(rejects: Option<&Path>, total_bytes: Option<u64>) -> Result<Self> {
-        let (rejects, bar_due) =
-            (rejects.map(Output::open_beside).transpose()?, Some(Instant::now() + QUIET));
-        let (counts, notes, continues, bytes, bar) = Default::default();
-        Ok(Self { counts, rejects, notes, continues, bytes, total_bytes, bar, bar_due })
-    }
-
-    /// For output that goes to the terminal, which a bar would garble.
-    pub fn hide_progress(&mut self) {
-        self.bar_due = None;
+        let (rejects, progress) = (rejects.map(Output::open_beside).transpose()?, Progress::start());
+        let (counts, notes, continues, bytes) = Default::default();
+        Ok(Self { counts, rejects, notes, continues, bytes, total_bytes, progress })
     }
 
     pub fn counts(&self) -> Counts {
@@ -53,10 +42,7 @@ impl Tally {
     }
 
     pub fn warn(&self, warning: &str) {
-        match &self.bar {
-            Some(bar) => bar.suspend(|| terminal::report("warning", warning)),
-            None => terminal::report("warning", warning),
-        }
+        self.progress.without(|| terminal::report("warning", warning));
     }
 
     /// Each note is shown once. That the input is incomplete is shown after any number of others.
@@ -85,7 +71,8 @@ impl Tally {
         self.counts.written += report.written;
         self.counts.left_out += report.left_out;
         self.bytes += bytes;
-        self.show_progress();
+        self.progress
+            .show(self.bytes, self.total_bytes, || format!("{} documents", HumanCount(self.counts.written)));
         Ok(())
     }
 
@@ -95,22 +82,6 @@ impl Tally {
             self.note(Note::Continues);
         }
         self.rejects.map_or(Ok(()), Output::finish).map(|()| self.counts)
-    }
-
-    /// The bar draws itself only where standard error is a terminal.
-    fn show_progress(&mut self) {
-        if self.bar_due.take_if(|due| *due <= Instant::now()).is_some() {
-            let (bar, template) = match self.total_bytes {
-                Some(total) => (ProgressBar::new(total), "{spinner} {wide_bar} {percent}%, {msg}"),
-                None => (ProgressBar::no_length(), "{spinner} {msg}"),
-            };
-            let style = ProgressStyle::with_template(template).expect("the template is valid");
-            self.bar = Some(bar.with_style(style).with_finish(ProgressFinish::AndClear));
-        }
-        if let Some(bar) = &self.bar {
-            bar.set_message(format!("{} documents", HumanCount(self.counts.written)));
-            bar.set_position(self.bytes);
-        }
     }
 }
 

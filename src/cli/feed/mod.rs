@@ -202,7 +202,7 @@ impl Run<'_> {
         notes.into_iter().for_each(|note| tally.note(note));
         let (mut output, mut ids) = (Output::open(&corpus.output)?, Ids::new(&corpus.mapping));
         if output.is_terminal() {
-            tally.hide_progress();
+            tally.progress.hide();
         }
         let take = |Piece { file, bytes, mut lines, .. }| {
             ids.warn(&file, &lines, &tally);

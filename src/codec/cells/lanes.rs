@@ -148,11 +148,7 @@ stores! {
     }
     F16: |x: f32, _| -> u16 {
         let magnitude = x.abs().to_bits();
-        let normal = (magnitude + 0xFFF + (magnitude >> 13 & 1)).wrapping_sub(112 << 23) >> 13;
-        // A float near 0.5 counts in the steps of a subnormal float16.
-        let subnormal = (x.abs() + 0.5).to_bits() & 0x7FF;
-        let bits = x.to_bits() >> 16 & 0x8000 | if magnitude < 113 << 23 { subnormal } else { normal };
-        (bits as u16, magnitude >= 0x477F_F000)
+        (float16(x, 0xFFF + (magnitude >> 13 & 1)), magnitude >= 0x477F_F000)
     }
     I8: |x: f32, _| -> u8 {
         let byte = (x + ROUND_F32).to_bits() as u8;
@@ -168,14 +164,13 @@ stores! {
     Positive: |x: f32, _| -> u8 { (u8::from(x > 0.0), !x.is_finite()) }
     Unchanged<Bf16>: |x: f32, _| -> u16 { ((x.to_bits() >> 16) as u16, !x.is_finite() | (x.to_bits() << 16 != 0)) }
     Unchanged<F16>: |x: f32, _| -> u16 {
-        let (magnitude, sum) = (x.abs().to_bits(), x.abs() + 0.5);
-        // A float near 0.5 counts in the steps of a subnormal float16.
-        let (bits, changes) = if magnitude < 113 << 23 {
-            (sum.to_bits() & 0x3FF, sum - 0.5 != x.abs())
+        let magnitude = x.abs().to_bits();
+        let changes = if magnitude < 113 << 23 {
+            (x.abs() + 0.5) - 0.5 != x.abs()
         } else {
-            (magnitude.wrapping_sub(112 << 23) >> 13, (magnitude >= 143 << 23) | (magnitude << 19 != 0))
+            (magnitude >= 143 << 23) | (magnitude << 19 != 0)
         };
-        ((x.to_bits() >> 16 & 0x8000 | bits) as u16, changes)
+        (float16(x, 0), changes)
     }
 }
 
@@ -203,12 +198,7 @@ stores! {
     }
     F16: |x: f64, params| -> u16 {
         let (rounded, needs_scalar) = round_float(x, FloatFormat::HALF, params);
-        let magnitude = rounded.abs().to_bits();
-        let normal = magnitude.wrapping_sub(112 << 23) >> 13;
-        // A float near 0.5 counts in the steps of a subnormal float16.
-        let subnormal = (rounded.abs() + 0.5).to_bits() & 0x3FF;
-        let bits = rounded.to_bits() >> 16 & 0x8000 | if magnitude < 113 << 23 { subnormal } else { normal };
-        (bits as u16, needs_scalar)
+        (float16(rounded, 0), needs_scalar)
     }
     Positive: |x: f64, _| -> u8 { (u8::from(x > 0.0), !x.is_finite()) }
 }
@@ -228,6 +218,16 @@ impl<W: Word> Store<f64> for Integer<W> {
         let bits = (rounded + ROUND_F64).to_bits().wrapping_sub(ROUND_F64.to_bits());
         (W::low_bits(bits), !fits | (params.exact & (rounded != x)))
     }
+}
+
+/// The bits of a float that is in range. `carry` is added to a normal one's before they are cut.
+#[inline(always)]
+fn float16(x: f32, carry: u32) -> u16 {
+    let magnitude = x.abs().to_bits();
+    let normal = (magnitude + carry).wrapping_sub(112 << 23) >> 13;
+    // A float near 0.5 counts in the steps of a subnormal float16.
+    let subnormal = (x.abs() + 0.5).to_bits() & 0x7FF;
+    (x.to_bits() >> 16 & 0x8000 | if magnitude < 113 << 23 { subnormal } else { normal }) as u16
 }
 
 /// Rounds a double to a value of `format`, all of which a float holds exactly.

@@ -1,6 +1,6 @@
 //! Copies a strided matrix, which for a transpose goes tile by tile.
 
-use super::gather::Axis;
+use super::axis::Axis;
 use super::simd::{Level, prefetch_far};
 use super::tile::{LINE, Tile};
 

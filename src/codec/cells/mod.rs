@@ -3,6 +3,7 @@
 //! `reference` defines what every conversion gives. The vector kernels in `lanes` handle the
 //! ordinary values and only say whether they met any other; such a run is redone by the reference.
 
+mod axis;
 mod bits;
 mod conversion;
 mod converter;
@@ -20,10 +21,11 @@ mod tests;
 mod tile;
 mod zeros;
 
+pub(crate) use axis::Axis;
 pub(crate) use bits::Unpacker;
 pub use conversion::{Conversion, Normalize, Rounding};
 pub(crate) use converter::Converter;
-pub(crate) use gather::{Axis, Gather};
+pub(crate) use gather::Gather;
 pub(crate) use last_axis::LastAxis;
 pub use simd::instruction_set;
 pub(crate) use simd::{Level, prefetch};

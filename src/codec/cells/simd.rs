@@ -137,16 +137,20 @@ fn ask<const FAR: bool>(_line: *const u8) {
 }
 
 /// The bits of one element.
-pub(super) trait Word: Copy {
+///
+/// # Safety
+/// [`write`](Self::write) must fill all of its bytes, since a kernel's output then counts as written.
+pub(super) unsafe trait Word: Copy {
     fn read(bytes: &[u8], big: bool) -> Self;
-    /// Must fill all of `bytes`, which is as long as the word.
+    /// `bytes` is as long as the word.
     fn write(self, bytes: &mut [MaybeUninit<u8>], big: bool);
     fn low_bits(bits: u64) -> Self;
 }
 
 macro_rules! words {
     ($($word:ty)*) => {$(
-        impl Word for $word {
+        // SAFETY: the copy panics unless it is as long as the bytes.
+        unsafe impl Word for $word {
             #[inline(always)]
             fn read(bytes: &[u8], big: bool) -> Self {
                 let word: Self = bytemuck::pod_read_unaligned(bytes);

@@ -36,22 +36,11 @@ pub(crate) struct Cursor<'a> {
     /// The offset of `bytes` in the whole input.
     base: u64,
     last: bool,
-    /// Whether other text may follow the tensor.
-    is_embedded: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8], base: u64, last: bool) -> Self {
-        Self { bytes, at: 0, committed: 0, base, last, is_embedded: false }
-    }
-
-    /// Lets the tensor end before the input does.
-    pub fn embed(&mut self) {
-        self.is_embedded = true;
-    }
-
-    pub fn is_embedded(&self) -> bool {
-        self.is_embedded
+        Self { bytes, at: 0, committed: 0, base, last }
     }
 
     /// Whether no input will follow [`rest`](Self::rest).
@@ -99,7 +88,6 @@ impl<'a> Cursor<'a> {
     /// Succeeds only where the tensor may end.
     pub fn end(&self) -> Step {
         match self.rest() {
-            _ if self.is_embedded => Ok(()),
             [] if self.last => Ok(()),
             [] => Err(Halt::More("the end")),
             _ => Err(self.fail(Fault::Trailing)),

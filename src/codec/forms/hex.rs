@@ -62,8 +62,7 @@ impl Reader for HexReader {
         if !self.digits.advance(cursor, ty, sink)? {
             return Ok(false);
         }
-        let may_stop = cursor.is_embedded() && !self.quoted;
-        if !may_stop && cursor.rest().first() != self.quoted.then_some(&b'"') {
+        if cursor.rest().first() != self.quoted.then_some(&b'"') {
             return Err(cursor.unexpected(if self.quoted {
                 "a hex digit or a closing quote"
             } else {

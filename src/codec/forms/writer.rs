@@ -15,6 +15,21 @@ pub struct Output {
 }
 
 impl Output {
+    /// The capacity that `bytes` needs for one more step of 64 KiB, for a caller who pays before it grows.
+    /// That is the `total` if it is known. Otherwise it grows towards a guess, within a `limit`.
+    pub fn next_capacity(&self, total: Option<u64>, guess: u64, limit: u64) -> u64 {
+        // A step that outgrows its buffer copies it, so a long one has room for a type or an address too.
+        let with_spare = |len: u64| len.saturating_add((128 << 10) + len / 32);
+        let (len, capacity) = (self.bytes.len() as u64, self.bytes.capacity() as u64);
+        match total {
+            Some(total) => total,
+            None if with_spare(len) <= capacity => capacity,
+            None => {
+                with_spare(if guess > len { guess.max(len + len / 4) } else { 2 * len }.min(limit).max(len))
+            }
+        }
+    }
+
     /// The bytes that its contents take in memory.
     #[inline]
     pub(crate) fn size(&self) -> usize {

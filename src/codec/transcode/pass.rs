@@ -30,8 +30,6 @@ pub enum Progress {
 pub(super) enum Follows {
     MoreInput,
     Nothing,
-    /// No more input, but the piece may go on after the tensor.
-    OtherText,
 }
 
 pub(super) struct Pass {
@@ -108,12 +106,9 @@ impl Pass {
         out: &mut Output,
         fuel: &mut usize,
     ) -> Result<Progress> {
-        let last = follows != Follows::MoreInput;
+        let last = follows == Follows::Nothing;
         let full = out.size().saturating_add(*fuel);
         let outcome = self.input.run(input, last, &mut self.memory, |cursor, memory| {
-            if follows == Follows::OtherText {
-                cursor.embed();
-            }
             self.engine.run(cursor, memory, out, fuel, full)
         });
         pay(fuel, out, full);

@@ -77,29 +77,11 @@ impl Transcoder {
     pub fn run(&mut self, input: &[u8], out: &mut Output) -> Result<()> {
         let is_alike = self.repeatable == Some(input.len()) && self.failure.is_none();
         if !(is_alike && self.pass.run_of_tensors(input, 1, out, &mut 0, drop)) {
-            self.run_whole(&mut { input }, Follows::Nothing, out)?;
+            self.reset();
+            self.run_to_end(input, out)?;
             self.repeatable = (self.most_in_a_run(input.len()) > 0).then_some(input.len());
         }
         Ok(())
-    }
-
-    /// As [`run`](Self::run), for an encoded tensor at the start of a longer text. Returns how
-    /// many bytes it took.
-    ///
-    /// ```
-    /// use tensorwire::codec::{Format, Limits, Output, Plan, Source, Target, Transcoder};
-    ///
-    /// let plan = Plan::new(Source::Encoded(Format::Json), Target::Encoded(Format::Hex));
-    /// let mut transcoder = Transcoder::try_new(plan.with_type("tensor<int8>(x[2])".parse()?), Limits::default())?;
-    /// let mut out = Output::default();
-    /// assert_eq!(transcoder.run_prefix(br#"[1,-2], "title": "..."}"#, &mut out)?, 6);
-    /// assert_eq!(out.bytes, b"01FE");
-    /// # Ok::<(), tensorwire::codec::Error>(())
-    /// ```
-    pub fn run_prefix(&mut self, text: &[u8], out: &mut Output) -> Result<usize> {
-        let mut rest = text;
-        self.run_whole(&mut rest, Follows::OtherText, out)?;
-        Ok(text.len() - rest.len())
     }
 
     /// As [`run`](Self::run), for one array with its `labels`. With `blocks`, the plan's shape lacks
@@ -109,12 +91,12 @@ impl Transcoder {
         &mut self,
         blocks: Option<u64>,
         labels: &Labels,
-        mut input: &[u8],
+        input: &[u8],
         out: &mut Output,
     ) -> Result<()> {
         self.reset_for_row(blocks);
         labels.iter().try_for_each(|label| self.push_label(label))?;
-        self.run_to_end(&mut input, Follows::Nothing, out)
+        self.run_to_end(input, out)
     }
 
     /// Gives an array's next label. A block's labels must come before its first byte.
@@ -178,15 +160,9 @@ impl Transcoder {
     }
 
     #[inline]
-    fn run_whole(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<()> {
-        self.reset();
-        self.run_to_end(input, follows, out)
-    }
-
-    #[inline]
-    fn run_to_end(&mut self, input: &mut &[u8], follows: Follows, out: &mut Output) -> Result<()> {
+    fn run_to_end(&mut self, mut input: &[u8], out: &mut Output) -> Result<()> {
         let start = out.bytes.len();
-        while self.one_step(input, follows, out)? == Progress::Paused {
+        while self.finish(&mut input, out)? == Progress::Paused {
             let total = self.description().and_then(|description| description.total_bytes).unwrap_or(0);
             // Only a saving of copies, and short input may yet prove the total wrong.
             out.bytes.try_reserve((total as usize).saturating_sub(out.bytes.len() - start)).ok();

@@ -85,7 +85,7 @@ impl ViaArray {
                 return Ok(progress);
             }
             progress = decoding.run(input, follows, &mut self.decoded, fuel)?;
-            self.is_decoded = progress == Progress::Done && follows != Follows::MoreInput;
+            self.is_decoded = progress == Progress::Done && follows == Follows::Nothing;
             if let Some(array) =
                 decoding.pipeline().and_then(|pipeline| pipeline.description()).filter(|_| !self.has_started)
             {

@@ -73,6 +73,9 @@ impl Feeder {
     pub fn step(&mut self, batch: &mut Batch, lines: &mut Lines) -> Result<bool> {
         let Self { mapping, state, is_update, rejects, step, rooms: [for_members, for_arrays] } = self;
         let Batch { rows, beside, keys, first_row, next } = batch;
+        if *next == 0 {
+            state.strays.forget_notes();
+        }
         let (size, work, mapping) = (lines.size(), state.work(), &**mapping);
         let mut writer = Writer { mapping, state, lines, is_update: *is_update };
         let mut row = Row::default();
@@ -102,7 +105,7 @@ impl Feeder {
             } else if at == count {
                 break false;
             } else if let Some(record) = records.get(at) {
-                writer.record(record, &mut row, others)
+                row.spread(mapping, Value::Datum(record)).and_then(|()| writer.record(&mut row, others))
             } else {
                 for ((name, column), route) in columns.iter().zip(&routes) {
                     row.push(route, (*name).into(), Value::of(column, at));
@@ -160,7 +163,7 @@ impl<'m> Writer<'m> {
         if arrays.is_empty() && vespa::is_operation(&members) {
             return self.entry(Entry::Operation(members), others);
         }
-        self.complete(&mut Row::of_members(self.mapping, members).with_arrays(self.mapping, arrays)?, others)
+        self.record(&mut Row::of_members(self.mapping, members).with_arrays(self.mapping, arrays)?, others)
     }
 
     /// What looks like pyvespa's document is a row, if the mapping has a use for its `fields`.
@@ -172,11 +175,11 @@ impl<'m> Writer<'m> {
         (!route.targets.is_empty() || route.has_paths) && !members.0.iter().any(has_whole_id)
     }
 
-    fn record<'a>(&mut self, record: &'a Datum, row: &mut Row<'a>, others: Others<'a>) -> Result
+    /// A caller's row, whose values need not be JSON.
+    fn record<'a>(&mut self, row: &mut Row<'a>, others: Others<'a>) -> Result
     where
         'm: 'a,
     {
-        row.spread(self.mapping, Value::Datum(record))?;
         let is_envelope = || {
             row.0.iter().all(|slot| vespa::is_verb(&slot.name) || vespa::OTHER_KEYS.contains(&&*slot.name))
         };
@@ -185,7 +188,7 @@ impl<'m> Writer<'m> {
         }
         // It may be an operation, and those are read in one place.
         let mut text = Out::new(self.lines.out.room.another());
-        fields::show(Value::Datum(record), &mut text)?;
+        show(row.0.iter().map(|slot| (&*slot.name, slot.value)), &mut text)?;
         match Json::of_record(text.bytes())?.members()? {
             members if vespa::is_operation(&members) && !self.is_plain(&members) => self.operation(members),
             _ => self.complete(row, others),
@@ -224,10 +227,14 @@ fn shown<'a>(
     if let Some(record) = record {
         return fields::show(Value::Datum(record), &mut out).ok().map(|()| out.output.bytes);
     }
+    show(columns, &mut out).ok().map(|()| out.output.bytes).filter(|text| text != b"{}")
+}
+
+fn show<'a>(columns: impl IntoIterator<Item = (&'a str, Value<'a>)>, out: &mut Out) -> Result {
     out.put("{");
     for (name, value) in columns {
-        out.key(name).and_then(|()| fields::show(value, &mut out)).ok()?;
+        out.key(name).and_then(|()| fields::show(value, out))?;
     }
     out.put("}");
-    Some(out.output.bytes).filter(|text| text != b"{}")
+    Ok(())
 }

@@ -22,6 +22,11 @@ const MAX_MEMBERS: usize = 64;
 pub struct Strays(HashMap<String, (Vec<usize>, bool)>);
 
 impl Strays {
+    /// Lets each be noted again.
+    pub fn forget_notes(&mut self) {
+        self.0.values_mut().for_each(|(_, is_noted)| *is_noted = false);
+    }
+
     /// Refuses a row that has such a column. The others that go nowhere are noted, once.
     pub fn check(
         &mut self,

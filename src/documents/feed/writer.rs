@@ -27,7 +27,7 @@ pub struct State {
     id_end: usize,
     /// The bytes of all lines, with those of bad rows.
     pub written: u64,
-    strays: Strays,
+    pub strays: Strays,
     /// Those of Vespa's own documents, which are not left out.
     pub passing: Strays,
 }

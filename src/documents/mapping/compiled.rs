@@ -96,12 +96,12 @@ impl Mapping {
 
     /// Each field's name, its type as a schema has it, and its column.
     pub fn fields(&self) -> impl Iterator<Item = (&str, String, &str)> {
-        self.targets.iter().map(|target| (&*target.name, target.ty.to_string(), &*target.column))
+        self.targets.iter().map(|target| (&*target.name, target.ty.as_written(), &*target.column))
     }
 
     /// Each input's name, its type if it has one, and its column.
     pub fn inputs(&self) -> impl Iterator<Item = (&str, Option<String>, &str)> {
-        let ty = |input: &Input| input.form.as_ref().ok().map(|form| form.ty.to_string());
+        let ty = |input: &Input| input.form.as_ref().ok().map(|form| form.ty.as_written());
         self.inputs.iter().map(move |input| (&*input.name, ty(input), &*input.column))
     }
 

@@ -6,6 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait};
 use arrow_buffer::{ArrowNativeType, Buffer};
+use arrow_schema::extension::{Bool8, ExtensionType, FixedShapeTensor, Json, Uuid, VariableShapeTensor};
 use arrow_schema::{DataType, Field, TimeUnit};
 
 use super::cells::null_cell;
@@ -44,18 +45,18 @@ fn nested(field: &Field, array: &ArrayRef, depth: usize) -> Column {
 fn extended(name: &str, field: &Field, array: &ArrayRef, depth: usize) -> Data {
     let refused = |what: &str| Data::Refused(format!("{}, {what}", quoted(name)));
     match (name, stored(field, array, depth)) {
-        ("arrow.json", Data::Scalars(Class::Text, read)) => Data::Scalars(Class::Json, read),
-        ("arrow.uuid", _) if *array.data_type() == DataType::FixedSizeBinary(16) => {
+        (Json::NAME, Data::Scalars(Class::Text, read)) => Data::Scalars(Class::Json, read),
+        (Uuid::NAME, _) if Uuid.supports_data_type(array.data_type()).is_ok() => {
             Data::Scalars(Class::Uuid, |array, row| Ok(Kind::Uuid(array.as_fixed_size_binary().value(row))))
         }
-        ("arrow.bool8", _) if *array.data_type() == DataType::Int8 => {
+        (Bool8::NAME, _) if Bool8.supports_data_type(array.data_type()).is_ok() => {
             Data::Scalars(Class::Bool, |array, row| {
                 Ok(Kind::Bool(array.as_primitive::<Int8Type>().value(row) != 0))
             })
         }
         (
-            "arrow.fixed_shape_tensor"
-            | "arrow.variable_shape_tensor"
+            FixedShapeTensor::NAME
+            | VariableShapeTensor::NAME
             | "ray.data.arrow_tensor"
             | "ray.data.arrow_tensor_v2"
             | "ray.data.arrow_variable_shaped_tensor",
@@ -223,7 +224,8 @@ fn run_at<R: RunEndIndexType>(array: &dyn Array, row: usize) -> usize {
     array.as_run::<R>().get_physical_index(row)
 }
 
-/// Arrow gives the shape, the names and the permutation under keys, and Ray the shape alone.
+/// Arrow gives the shape, the names and the permutation under keys, and Ray the shape alone. The
+/// library's own types would refuse Ray's, and the nullable cells that pyarrow writes.
 fn tensors(field: &Field, array: &ArrayRef, data: Data) -> Option<Tensors> {
     let text = field.extension_type_metadata().filter(|text| !text.is_empty()).unwrap_or("null");
     let stated: serde_json::Value = serde_json::from_str(text).ok()?;

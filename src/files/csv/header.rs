@@ -1,6 +1,6 @@
 //! A table's dialect and the names of its columns, as its first lines show them.
 
-use super::records::{Fields, MAX_COLUMNS, Record};
+use super::reader::{Fields, MAX_COLUMNS, Record};
 use super::{Dialect, Quotes, SAMPLE};
 
 /// The name that pyarrow gives to an index of pandas' that has none.
@@ -40,7 +40,7 @@ impl Header {
             };
         };
         if let Some(fault) = fault {
-            return Err(format!("in the line of names, {fault}"));
+            return Err(format!("in the line of names, {}", fault.words()));
         }
         let names = names(&sample[span.clone()], dialect)?;
         let header = Self { dialect, names, text: sample[span].to_vec(), len };

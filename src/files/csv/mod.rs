@@ -1,16 +1,15 @@
-//! Text with separators: its encoding and its parser, which matrices and tables share.
+//! Text with separators: its encoding and its reader, which matrices and tables share.
 
 #[cfg(feature = "app")]
 mod header;
-#[cfg(feature = "app")]
-mod records;
+mod reader;
 #[cfg(feature = "app")]
 mod table;
 
 use std::io::{Cursor, Read};
 
-use csv_core::{Reader, ReaderBuilder, Terminator};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(super) use reader::{Fault, Field, Fields};
 #[cfg(feature = "app")]
 pub use table::{Chunk, Table};
 
@@ -37,17 +36,6 @@ pub(super) struct Dialect {
     pub quotes: Quotes,
     /// With none, both a line feed and a carriage return end a line.
     pub line_end: Option<u8>,
-}
-
-impl Dialect {
-    pub fn parser(self) -> Reader {
-        ReaderBuilder::new()
-            .delimiter(self.separator)
-            .terminator(self.line_end.map_or(Terminator::CRLF, Terminator::Any))
-            .quoting(self.quotes != Quotes::None)
-            .escape((self.quotes == Quotes::Backslash).then_some(b'\\'))
-            .build()
-    }
 }
 
 /// An input as UTF-8, with no byte-order mark.

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Field, Schema};
 use memchr::memchr_iter;
 
 use super::header::{Header, is_empty};
-use super::records::{Fields, MAX_COLUMNS, Record};
+use super::reader::{Fields, MAX_COLUMNS, Record};
 use super::{Quotes, SAMPLE, Text};
 use crate::files::{Content, Error, FileFormat, Input, Result, quoted, unreadable};
 
@@ -179,7 +179,7 @@ impl Chunk {
     fn fields(&self, row: usize, fields: &mut Fields) -> Result<Vec<Cow<'_, [u8]>>, String> {
         let (record, names) = (self.record(row), &self.header.names);
         if let Some(fault) = self.records[row].0.fault {
-            return Err(fault.to_owned());
+            return Err(fault.words().to_owned());
         } else if names.len() > 1
             && record.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(record) == self.header.text
         {

@@ -3,12 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, Read};
 
-use csv_core::{ReadFieldResult, Reader};
-
 use super::buffer::Buffer;
 use super::{Decimal, FirstColumn, TextOptions};
 use crate::codec::leading_number;
-use crate::files::csv::{Dialect, Text};
+use crate::files::csv::{self, Dialect, Fault, Text};
 use crate::files::input::unreadable;
 use crate::files::{Error, FileFormat, Input, Result};
 
@@ -23,7 +21,7 @@ pub(super) struct Fields {
     text: Buffer,
     /// A space stands for any run of spaces and tabs.
     pub separator: u8,
-    parser: Reader,
+    reader: csv::Fields,
     field: Vec<u8>,
     len: usize,
     /// The line that the last field is on, from 1.
@@ -52,8 +50,9 @@ impl Fields {
             name,
             text: Buffer::new(text),
             separator,
-            parser: Dialect { separator, ..Dialect::default() }.parser(),
-            field: vec![0; MAX_FIELD],
+            reader: csv::Fields::new(Dialect { separator, ..Dialect::default() }),
+            // With the start of a failed formula.
+            field: vec![0; MAX_FIELD + 8],
             len: 0,
             line: 1,
             line_ends: 0,
@@ -153,23 +152,24 @@ impl Fields {
     }
 
     fn read_field(&mut self, is_quoted: bool) -> Result {
-        let ends_line = loop {
-            let text = self.text.ahead(1).map_err(|error| unreadable(&self.name, &error))?;
-            if text.is_empty() {
-                return Err(self.fault(" has a quote that is never closed"));
-            }
-            let (result, used, written) = self.parser.read_field(text, &mut self.field[self.len..]);
-            self.is_after_return = text[..used].ends_with(b"\r");
-            self.text.consume(used);
-            self.len += written;
-            match result {
-                ReadFieldResult::Field { record_end } => break record_end,
-                ReadFieldResult::OutputFull => {
-                    return Err(self.fault(format!(" has a field of more than {MAX_FIELD} bytes")));
-                }
-                ReadFieldResult::InputEmpty | ReadFieldResult::End => {}
-            }
+        let text = self.text.ahead(MAX_FIELD + 1).map_err(|error| unreadable(&self.name, &error))?;
+        let csv::Field { text: own, end, fault } = self.reader.first(text);
+        // The text ends with a line feed, so a field that has no end is too long.
+        let (next, is_cut) = (text.get(end).copied(), text.len() > MAX_FIELD);
+        let fault = match fault {
+            Some(Fault::NotClosed) if !is_cut => " has a quote that is never closed".to_owned(),
+            _ if end > MAX_FIELD => format!(" has a field of more than {MAX_FIELD} bytes"),
+            Some(_) => " has a field that goes on after its closing quote".to_owned(),
+            _ => String::new(),
         };
+        if !fault.is_empty() {
+            return Err(self.fault(fault));
+        }
+        self.field[self.len..][..own.len()].copy_from_slice(&own);
+        self.len += own.len();
+        self.text.consume(end + 1);
+        let ends_line = next != Some(self.separator);
+        self.is_after_return = next == Some(b'\r');
         let field = &self.field[..self.len];
         self.line_ends += u64::from(ends_line);
         (self.has_more, self.has_begun) = (!ends_line, true);

@@ -65,7 +65,7 @@ pub(super) fn open(mut input: Input, format: FileFormat, reading: &Reading) -> R
     let (name, array) = (input.name().to_owned(), StoredArray::new(layout.element_type, shape));
     let notes = survey.notes(layout.has_names).map(|note| format!("{name}: {note}")).collect();
 
-    input.hide_progress();
+    input.progress.hide();
     let mut values = Values::new(Fields::new(input, format, options)?, layout, options.is_single);
     let file = ArrayFile::of_pieces(&name, array, move |piece| values.next(piece))?;
     Ok(ArrayFile { notes, ..file })

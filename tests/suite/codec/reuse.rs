@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use tensorwire::codec::Format::{self, Binary, Hex, Json, JsonHex, Literal};
 use tensorwire::codec::{
-    Array, Conversion, ElementType, Limits, Normalize, Output, Plan, Progress, Target, Transcoder, transcode,
+    Array, Conversion, ElementType, Limits, Normalize, Output, Plan, Progress, Target, Transcoder,
 };
 
 use crate::support::model::models;
@@ -109,26 +109,4 @@ fn a_compiled_plan_allocates_nothing_for_a_tensor() {
     assert_eq!(allocations(plan.with_conversion(shaped), &[], &data), 0);
     let unpack = Target::Array { element_type: None, unpack_bits: true };
     assert_eq!(allocations(reading(Hex, "tensor<int8>(x[1])", unpack), &[], b"B5"), 0);
-}
-
-#[test]
-fn a_reader_stops_at_the_end_of_its_value() {
-    for_all(200, (models(), select(&[",\"next\":[1]}", "}", "]", ""][..])), |(model, after)| {
-        for format in Format::ALL.into_iter().filter(|&format| format != Hex || model.mapped.is_empty()) {
-            let value =
-                run(&model.encoding(Target::Encoded(format)), &model.labels(), &model.data()).unwrap().bytes;
-            let plan = reading(format, &model.ty(), Target::Encoded(Binary));
-            let mut transcoder = Transcoder::try_new(plan, Limits::default().with_step(16)).unwrap();
-            let mut out = Output::default();
-            assert_eq!(
-                transcoder.run_prefix(&[&value, after.as_bytes()].concat(), &mut out).unwrap(),
-                value.len()
-            );
-            assert_eq!(out.bytes, model.binary());
-        }
-    });
-    let plan = reading(Json, "", Target::Encoded(Hex));
-    let mut transcoder = Transcoder::try_new(plan.clone(), Limits::default()).unwrap();
-    assert_eq!(transcoder.run_prefix(b" 2.5 , 3", &mut Output::default()).unwrap(), 4);
-    assert!(transcode(plan, b" 2.5 , 3").is_err());
 }

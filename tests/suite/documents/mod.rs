@@ -1,7 +1,6 @@
 //! The engine, called directly.
 
 mod batches;
-mod imports;
 mod inputs;
 mod mappings;
 

@@ -138,6 +138,19 @@ async fn arrays_beside_records_give_what_their_numbers_give() {
 }
 
 #[tokio::test]
+async fn an_operation_may_have_its_fields_beside_it() {
+    let (_server, mut client) = start(&[]).await;
+    let fields = Column {
+        element_type: ElementType::Int8.into(),
+        data: vec![7].into(),
+        ..column("fields", &[1], &[])
+    };
+    let request = records(r#"{"put":"id:n:doc::a","fields":null}"#, vec![labelled(fields, &["year"])]);
+    let reply = client.encode_documents(request).await.unwrap().into_inner();
+    assert_eq!(text(&reply.lines), "{\"put\":\"id:n:doc::a\",\"fields\":{\"year\":7}}\n");
+}
+
+#[tokio::test]
 async fn an_array_is_never_dropped_or_given_to_another_record() {
     let (_server, mut client) = start(&[]).await;
     let (vector, record) = (column("vector", &[8], &VECTOR), r#"{"sku":1,"part":0}"#);
@@ -256,6 +269,7 @@ async fn a_request_names_a_mapping_and_may_pin_its_digest() {
         column: "vector".into(),
     };
     assert!(items.fields.contains(&target("bits", "tensor<int8>(x[1])")));
+    assert!(items.fields.iter().any(|field| field.r#type == "tensor<float>(y[2],x[3])"));
     assert!(items.inputs.contains(&target("q_short", "tensor<float>(x[2])")));
 
     let named = |mapping: &str, digest: &str| DecodeDocumentsRequest {

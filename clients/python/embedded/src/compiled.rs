@@ -62,7 +62,7 @@ impl Compiled {
                 pace::to_end(py, tick, || {
                     let progress = work(transcoder, &mut input, out)?;
                     if progress == Progress::Paused {
-                        make_room(&mut out.bytes, transcoder.description().and_then(|of| of.total_bytes))?;
+                        make_room(out, transcoder.description().and_then(|of| of.total_bytes))?;
                     }
                     Ok(progress)
                 })
@@ -158,8 +158,7 @@ impl Compiled {
         let mut transcoder = self.transcoder()?;
         let mut job = transcoder.rows(rows).map_err(Fault::from)?;
         pace::to_end(tick.py(), Some(tick), || {
-            let (bytes, expected) = (&job.output().output.bytes, job.expected_len() as usize);
-            if let Some(capacity) = memory::next_capacity(bytes, None, expected)? {
+            if let Some(capacity) = memory::next_capacity(&job.output().output, None, job.expected_len())? {
                 job.reserve(capacity)?;
             }
             Ok(job.step()?)
@@ -203,9 +202,9 @@ fn push_labels(transcoder: &mut Transcoder, labels: &Bound<'_, PyAny>) -> PyResu
     Ok(bytes)
 }
 
-fn make_room(output: &mut Vec<u8>, total: Option<u64>) -> Result<()> {
-    let more = memory::next_capacity(output, total, 0)?.map_or(0, |capacity| capacity - output.len());
-    output.try_reserve_exact(more).map_err(|_| Fault::no_memory(more as u64))
+fn make_room(out: &mut Output, total: Option<u64>) -> Result<()> {
+    let more = memory::next_capacity(out, total, 0)?.map_or(0, |capacity| capacity - out.bytes.len());
+    out.bytes.try_reserve_exact(more).map_err(|_| Fault::no_memory(more as u64))
 }
 
 fn copy_of<T: bytemuck::Pod>(buffer: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Vec<T>>> {

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 use pyo3::prelude::*;
 use sysinfo::System;
 use tensorwire::cgroups;
-use tensorwire::codec::Limits;
 use tensorwire::codec::limits::{Meter, Shortage};
+use tensorwire::codec::{Limits, Output};
 
 use crate::refusal::{Fault, Result};
 
@@ -14,8 +14,6 @@ use crate::refusal::{Fault, Result};
 const SMALL: u64 = 32 << 20;
 /// Some tens of microseconds of work, which is as long as a call keeps the GIL.
 const STEP: usize = 64 << 10;
-/// More than one step writes.
-const SPARE: usize = 512 << 10;
 
 /// For a result that goes to a writer.
 pub fn stream_limits() -> Limits {
@@ -39,16 +37,12 @@ pub fn free_memory() -> u64 {
     total_and_free().1
 }
 
-/// The capacity that `output` needs for its next step, if it lacks that and the machine has it.
-/// With no `total`, its length is `expected`, roughly.
-pub fn next_capacity(output: &Vec<u8>, total: Option<u64>, expected: usize) -> Result<Option<usize>> {
-    let (len, capacity) = (output.len(), output.capacity());
-    let wanted = match total {
-        Some(total) => usize::try_from(total).map_err(|_| Fault::no_memory(total))?,
-        None if len + SPARE <= capacity => capacity,
-        None => (2 * len).max(expected.min(SMALL as usize / 2)) + SPARE + STEP,
-    };
-    (wanted > capacity).then(|| check((wanted - len) as u64).map(|()| wanted)).transpose()
+/// The capacity that `out` needs for its next step, if it lacks that and the machine has it. A guess
+/// that is far too high must not be refused.
+pub fn next_capacity(out: &Output, total: Option<u64>, guess: u64) -> Result<Option<usize>> {
+    let (wanted, len) = (out.next_capacity(total, guess.min(SMALL / 2), u64::MAX), out.bytes.len() as u64);
+    let room = || check(wanted - len).and_then(|()| wanted.try_into().map_err(|_| Fault::no_memory(wanted)));
+    (wanted > out.bytes.capacity() as u64).then(room).transpose()
 }
 
 /// With swap, and within the limits of a container, systemd or Slurm.

@@ -45,9 +45,7 @@ pub(in crate::codec) fn missing_type() -> Halt {
 
 /// Succeeds if only white space is left.
 pub(in crate::codec) fn end(cursor: &mut Cursor) -> Step<bool> {
-    if !cursor.is_embedded() {
-        cursor.skip_space();
-    }
+    cursor.skip_space();
     cursor.end().map(|()| true)
 }
 

@@ -20,7 +20,7 @@ fn only_tensors_change() {
       {"put": "id:n:other::e", "fields": {"v": [300]}}
     ]"#;
     let expected = [
-        r#"{"fields":{"n":1.10,"v":{"type":"tensor<int8>(k{},x[2])","blocks":{"a":"0102"}},"t":" a\u0000 ","d":{}},"condition":"doc.n == 1","put":"id:n:doc:n=7:a"}"#,
+        r#"{"put":"id:n:doc:n=7:a","fields":{"n":1.10,"v":{"type":"tensor<int8>(k{},x[2])","blocks":{"a":"0102"}},"t":" a\u0000 ","d":{}},"condition":"doc.n == 1"}"#,
         r#"{"update":"id:n:doc::b","create":true,"fields":{"v":{"remove":{"addresses":[{"k":"a"}]},"add":{"type":"tensor<int8>(k{},x[2])","blocks":{"b":"0304"}}},"d":{"modify":{"operation":"multiply","cells":[{"address":{"x":"0"},"value":0.5}]}},"n":{"increment":1},"list[0]":{"assign":1}}}"#,
         r#"{"update":"id:n:doc::c","fields":{"v":{"assign":null},"d":{"assign":{"type":"tensor<int8>(x[1])","values":"05"}}}}"#,
         r#"{"remove":"id:n:doc::d"}"#,

@@ -51,7 +51,7 @@ fn columns(hits: &Hits, arrow: bool, context: &Context) -> Result<DecodeDocument
     Ok(DecodeDocumentsResponse {
         ids: hits.ids().iter().flatten().map(str::to_owned).collect(),
         relevance: hits.scores(),
-        fields: hits.field_lines(Some(context.account.clone()))?.into(),
+        fields: if arrow { Vec::new() } else { hits.field_lines(Some(context.account.clone()))? }.into(),
         tensors: hits.tensors().map(|stacked| tensor_field(stacked, context)).collect(),
         arrow: if arrow { stream_of(hits.table())?.into() } else { Default::default() },
         ..Default::default()

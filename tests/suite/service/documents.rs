@@ -218,7 +218,8 @@ async fn a_result_becomes_columns_with_its_gaps_marked() {
     };
     let reply = client.decode_documents(request.clone()).await.unwrap().into_inner();
     assert_eq!((&*reply.ids[0], &reply.relevance[..]), ("id:shop:doc::a-1#0", &[0.75, 0.5][..]));
-    assert_eq!(text(&reply.fields).lines().nth(1), Some(r#"{"title":"東京","sddocname":"doc"}"#));
+    let plain = client.decode_documents(body(request.body.clone())).await.unwrap().into_inner();
+    assert_eq!(text(&plain.fields).lines().nth(1), Some(r#"{"title":"東京","sddocname":"doc"}"#));
     let field = |name| reply.tensors.iter().find(|own| own.name == name).unwrap();
     let rows = |name| field(name).rows.as_ref().unwrap();
     let grid = rows("grid").header.as_ref().unwrap().tensor.as_ref().unwrap();

@@ -64,6 +64,7 @@ VALUES = [
     *(pd.Series({"a": 0.5}), pd.Series([1, 2]), pd.DataFrame([[1, 2]], ["a"]), pa.array([1.0, 2.0])),
     *(pa.scalar("a"), scipy.sparse.csr_matrix([[0, 0.5]]), xr.DataArray(ramp(2, 2), dims=["x", "y"])),
     *(Tensor(np.float32([1, 2]), labels=["values", "type"]), Tensor(ramp(1), labels=["p", "q"])),
+    *(np.empty((100_000, 0)), np.ones([1] * 32), {"a": np.empty(0)}, Tensor(ramp(2), labels=["a"])),
 ]  # fmt: skip
 TAKEN_BY_A_SERVER_ALONE = {
     ("tags", "[1, 0.5]"),
@@ -124,7 +125,12 @@ def test_odd_records_are_read_as_embedded_reads_them(blocking_client, embedded):
     rows = [
         *(collections.OrderedDict(id=1, year=1), pd.Series({"id": 1, "year": 1}), None, [], {}),
         *({"id": 1, "year": 1, 7: ramp(2)}, {"id": 1, 7: 1, "7": 2}, {"id": 1, 1.5: 1}),
-        *({"id": 1, "\ud800": 1}, {"id": 1, "year": 1, np.str_("short"): ramp(2)}, 5),
+        *(
+            {"id": 1, "\ud800": 1},
+            {"id": 1, "year": 1, "": ramp(2)},
+            {"id": 1, "year": 1, np.str_("short"): ramp(2)},
+            5,
+        ),
     ]
     found, expected = (
         outcomes(door.encode_documents(rows, "doc", rejects=True))
@@ -391,3 +397,42 @@ def test_columns_of_rows_have_one_length(client):
     assert len(client.encode_rows(pages.drop_null(), **options)) == 4
     large = pa.array([ramp(2), ramp(1 << 19), ramp(2)])
     assert client.encode_batch(large) == client.encode_batch(large.to_numpy(False))
+
+
+def json_column(texts, storage):
+    return pa.ExtensionArray.from_storage(pa.json_(storage), pa.array(texts, storage))
+
+
+VIEW = pa.string_view()
+COLUMNS = [
+    ("title", pa.array(["a", None, "b"]).dictionary_encode()),
+    ("title", pa.array(["a", None, "b"]).dictionary_encode("encode")),
+    ("title", pa.DictionaryArray.from_arrays([1, 0, 1], ["a", "b"], ordered=True)),
+    ("title", pa.RunEndEncodedArray.from_arrays([2, 3], pa.array(["a", None], VIEW))),
+    ("title", pa.array([uuid.UUID(int=n).bytes for n in range(3)], pa.uuid())),
+    ("title", json_column(['"a"', "[1]", "null"], VIEW)),
+    ("title", pa.array([1, 2, 3], pa.timestamp("ns", "Europe/Oslo"))),
+    ("title", pl.Series(["a", "b", None], dtype=pl.Enum(["b", "a"]))),
+    ("title", pl.Series([None] * 3)),
+    ("html", pa.array([1, 2, 3], pa.duration("s"))),
+    ("picture", pl.Series([b"a", b"b" * 20, None])),
+    ("weight", pl.Series([decimal.Decimal("1.50")] * 3)),
+    ("scores", pa.array([[1], None, [2, 3]], pa.large_list_view(pa.float16()))),
+    ("offers", pl.Series([[], [{"seller": "x" * 20, "price": None}], None])),
+    ("place", pa.array([{"lat": 1, "lng": 2}, None, {"lat": 3, "lng": 4}])),
+    ("shares", pa.array([{"a": 1}, None, {"b": 2}], pa.map_(VIEW, pa.int8(), keys_sorted=True))),
+    ("square", pa.FixedShapeTensorArray.from_numpy_ndarray(ramp(3, 2, 2).transpose(0, 2, 1))),
+    ("terms", pl.Series([{"indices": ["a"], "values": [0.5]}] * 3)),
+    ("tokens", pa.array([[b"ab"], None, [b"cd", b"ef"]], pa.list_(pa.binary_view(), -1))),
+    ("tokens", pl.Series([[]] * 3)),
+]
+
+
+@pytest.mark.parametrize(("name", "column"), COLUMNS, ids=[name for name, _ in COLUMNS])
+def test_a_column_of_any_type_arrives_as_it_is(blocking_client, embedded, name, column):
+    frame = pl.DataFrame if isinstance(column, pl.Series) else pa.table
+    table = frame({"id": [1, 2, 3], "year": [1, 2, 3], name: column})
+    for rows in table, table[1:]:
+        expected = embedded.encode_documents(rows, "doc")
+        assert blocking_client.encode_documents(rows, "doc").lines == expected.lines
+        assert [part.lines for part in embedded.iter_documents(rows, "doc")] == [expected.lines]

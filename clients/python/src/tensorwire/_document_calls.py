@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Unpack
 
+import numpy as np
+from numpy import ndarray
+
 from . import _extracting
 from ._documents import Documents, before_rejects
+from ._elements import NUMBERS
 from ._errors import TensorwireError, reading
 from ._feeding import Fed, Feeding, joined
 from ._hits import Hits
@@ -104,8 +109,26 @@ def encode_query(
 ) -> Plan[dict[str, Any]]:
     """The inputs for a query's body, from values under the names of columns or of inputs."""
     check_call(options)
+    # One vector is the usual query, and all but its elements is the same each time.
+    if type(values) is dict and len(values) == 1:
+        ((name, vector),) = values.items()
+        if type(vector) is ndarray and (
+            start := _before(mapping, digest, name, vector.dtype, vector.shape)
+        ):
+            return _inputs(remote.whole("EncodeQuery", start + vector.tobytes(), vector.nbytes))
     served, record = Served(remote, mapping, digest), documents.values_of(values)
     return served.restarted(lambda: _query(served, record), _always)
+
+
+@lru_cache(maxsize=64)
+def _before(mapping: str, digest: str | None, name: Any, dtype: Any, shape: Any) -> bytes | None:
+    """A query's request up to the elements of its one vector."""
+    if dtype not in NUMBERS or len(shape) != 1 or type(name) is not str or not name.isascii():
+        return None
+    lines, kind = Lines(), pb.EncodeQueryRequest
+    lines.add({name: np.empty(shape, dtype)}, lambda _: (), is_steady=True)
+    start = kind(mapping=mapping, digest=digest).SerializeToString()
+    return b"".join([start, *lines.fields(kind, "values")[:-1]])
 
 
 def _query(served: Served, record: dict[str, Any]) -> Plan[dict[str, Any]]:
@@ -119,13 +142,15 @@ def _query(served: Served, record: dict[str, Any]) -> Plan[dict[str, Any]]:
     kind = pb.EncodeQueryRequest
     request = served.request(kind, lines.fields(kind, "values"))
     try:
-        data = yield from served.remote.whole("EncodeQuery", request, lines.size)
+        return (yield from _inputs(served.remote.whole("EncodeQuery", request, lines.size)))
     except TensorwireError as error:
-        raise lines.explained(error) from error.__cause__
-    return {
-        own.name: own.hex or (json.loads(own.json) if own.json else "")
-        for own in pb.EncodeQueryResponse.FromString(data).inputs
-    }
+        explained = lines.explained(error)
+        raise explained from explained.__cause__
+
+
+def _inputs(plan: Plan[bytes]) -> Plan[dict[str, Any]]:
+    reply = pb.EncodeQueryResponse.FromString((yield from plan))
+    return {own.name: own.hex or json.loads(own.json) for own in reply.inputs}
 
 
 def decode_documents(

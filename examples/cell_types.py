@@ -49,7 +49,9 @@ class Choice:
         def value(given: Any) -> str:
             return f'"{given}"' if isinstance(given, str) else str(given).lower()
 
-        return ", ".join(f"{key} = {value(own)}" for key, own in self.options.items()).replace("_", "-")
+        return ", ".join(f"{key} = {value(own)}" for key, own in self.options.items()).replace(
+            "_", "-"
+        )
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -60,7 +62,9 @@ def unit(vectors: Vectors) -> Vectors:
 def best_scale(vectors: Vectors) -> int:
     """The one that loses least: a higher scale rounds more finely, and clamps more cells."""
     cells = unit(vectors[:2000])
-    scales = [int(127 / edge) for edge in np.quantile(abs(cells), [1, 0.99999, 0.9999, 0.999]) if edge]
+    scales = [
+        int(127 / edge) for edge in np.quantile(abs(cells), [1, 0.99999, 0.9999, 0.999]) if edge
+    ]
 
     def loss(scale: int) -> float:
         return float(np.square(np.clip(np.rint(cells * scale), -128, 127) / scale - cells).sum())
@@ -104,14 +108,18 @@ def plot(points: list[tuple[Choice, float]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vectors", type=Path, help="an .npy matrix of some thousands of documents")
-    parser.add_argument("--queries", type=Path, help="another of queries; default: 200 of those, held out")
+    parser.add_argument(
+        "--queries", type=Path, help="another of queries; default: 200 of those, held out"
+    )
     parser.add_argument("--plot", type=Path, help="a .png or .svg file to draw in")
     parser.add_argument("--address", default="127.0.0.1:50051", help="the server's")
     args = parser.parse_args()
 
     documents = np.load(args.vectors).astype(np.float32)
     if documents.ndim != 2 or len(documents) < 5 * WIDER or documents.shape[1] < 8:
-        parser.error(f"the sample has the shape {documents.shape}; give {5 * WIDER} vectors or more")
+        parser.error(
+            f"the sample has the shape {documents.shape}; give {5 * WIDER} vectors or more"
+        )
     if args.queries:
         queries = np.load(args.queries).astype(np.float32)
     else:
@@ -123,7 +131,9 @@ def main() -> None:
         for choice in choices(documents):
             found = nearest(choice.stored(codec, queries), choice.stored(codec, documents), WIDER)
             first, wider = recall(truth, found[:, :K]), recall(truth, found)
-            print(f"| {choice.name} | {choice.bytes} | {first:.3f} | {wider:.3f} | `{choice.in_mapping()}` |")
+            print(
+                f"| {choice.name} | {choice.bytes} | {first:.3f} | {wider:.3f} | `{choice.in_mapping()}` |"
+            )
             points.append((choice, first))
     if args.plot:
         plot(points, args.plot)

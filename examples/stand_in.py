@@ -24,7 +24,10 @@ class StandIn(HTTPServer):
         hits = []
         for id, fields in self.documents.items():
             cells = floats(fields["embedding"]["values"], 2)
-            summary = {"text": fields["text"], "embedding": fields["embedding"] | {"values": cells.tolist()}}
+            summary = {
+                "text": fields["text"],
+                "embedding": fields["embedding"] | {"values": cells.tolist()},
+            }
             hits.append({"id": id, "relevance": float(vector @ cells), "fields": summary})
         hits.sort(key=lambda hit: -hit["relevance"])
         return {"root": {"children": hits[: query["hits"]]}}

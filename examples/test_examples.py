@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,23 @@ from safetensors.numpy import load_file
 from stand_in import StandIn, floats
 
 HERE = Path(__file__).parent
+PRINTED = r"print\(.*\)  # (.*)"
 
 
 def run(script, *args):
     command = [sys.executable, HERE / script, *args]
     return subprocess.check_output(command, text=True)
+
+
+@contextmanager
+def serving(*arguments):
+    flags = "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"
+    command = [os.environ["TENSORWIRE_BIN"], *arguments, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+        try:
+            yield json.loads(server.stderr.readline())["grpc"]
+        finally:
+            server.terminate()
 
 
 def bfloat16(array):
@@ -48,16 +60,33 @@ def test_cell_types(tmp_path):
     vectors = word_vectors()[2000:5000]
     np.save(tmp_path / "sample.npy", vectors)
     flags = "--plot", tmp_path / "plot.svg", "--address", os.environ["TENSORWIRE_ADDRESS"]
-    rows = [line.split(" | ") for line in run("cell_types.py", tmp_path / "sample.npy", *flags).splitlines()[2:]]
+    rows = [
+        line.split(" | ")
+        for line in run("cell_types.py", tmp_path / "sample.npy", *flags).splitlines()[2:]
+    ]
     assert [int(row[1]) for row in rows] == [1536, 768, 384, 384, 384, 192, 48]
     full, half, scaled, plain, *_, bits = (float(row[2]) for row in rows)
     assert full == 1 and half > 0.98 and scaled > plain > bits
 
     queries, documents = np.split(np.random.default_rng(0).permutation(vectors), [200])
-    exact = np.argsort(-queries @ (documents / np.linalg.norm(documents, axis=1)[:, None]).T)[:, :10]
-    found = [np.argsort(((query > 0) != (documents > 0)).sum(1), kind="stable")[:10] for query in queries]
+    exact = np.argsort(-queries @ (documents / np.linalg.norm(documents, axis=1)[:, None]).T)[
+        :, :10
+    ]
+    found = [
+        np.argsort(((query > 0) != (documents > 0)).sum(1), kind="stable")[:10] for query in queries
+    ]
     assert abs(np.mean([np.isin(*pair) for pair in zip(exact, found, strict=True)]) - bits) < 0.002
     assert "packed bits" in (tmp_path / "plot.svg").read_text()
+
+
+def test_readme(capsys):
+    page = (HERE / "../README.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    mapping = (HERE / "app/passages.toml").read_text().splitlines()
+    assert set(blocks["toml"].splitlines()) <= set(mapping)
+    with serving("serve", "--mappings", HERE / "app") as address:
+        exec(blocks["python"].replace("127.0.0.1:50051", address), {})  # noqa: S102
+    assert capsys.readouterr().out.splitlines() == re.findall(PRINTED, page)
 
 
 def test_tutorial(tmp_path, monkeypatch, capsys):
@@ -75,18 +104,16 @@ def test_tutorial(tmp_path, monkeypatch, capsys):
             if language == "toml":
                 assert code == Path("app/sentences.toml").read_text()
             elif language == "python":
-                exec(code.replace("localhost:8080", host).replace("127.0.0.1:50051", address), names)  # noqa: S102
+                exec(  # noqa: S102
+                    code.replace("localhost:8080", host).replace("127.0.0.1:50051", address), names
+                )
             elif code.endswith("&\n"):
-                flags = "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"
-                command = [binary, *shlex.split(code)[1:-1], *flags]
-                server = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE))
-                stack.callback(server.terminate)
-                address = json.loads(server.stderr.readline())["grpc"]
+                address = stack.enter_context(serving(*shlex.split(code)[1:-1]))
             else:
                 feed = f"curl --fail --silent --data-binary @- {host}/feed"
                 code = code.replace("tensorwire", shlex.quote(binary)).replace("vespa feed -", feed)
                 subprocess.run(["bash", "-euo", "pipefail", "-c", code], check=True)
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", page)
+    assert capsys.readouterr().out.splitlines() == re.findall(PRINTED, page)
     assert list(vespa.documents) == [f"id:tutorial:sentence::{n}" for n in range(7)]
     for fields in vespa.documents.values():
         vector = names["embed"](fields["text"])

@@ -92,7 +92,11 @@ def parts(path: Path) -> list[Path]:
 def content(path: Path, rows: int) -> list[Any]:
     """Every hundredth row, with what differs only in notation made alike."""
     if path.suffix == ".parquet":
-        return list(pa.concat_tables(map(pq.read_table, parts(path))).take(np.arange(0, rows, 100)).to_pylist())
+        return list(
+            pa.concat_tables(map(pq.read_table, parts(path)))
+            .take(np.arange(0, rows, 100))
+            .to_pylist()
+        )
 
     def alike(value: Any) -> Any:
         if isinstance(value, dict):

@@ -55,7 +55,9 @@ def feed(kind: str, source: str, target: str, part: int) -> None:
     options, file = orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS, pq.ParquetFile(source)
     groups = np.array_split(range(file.num_row_groups), PARTS)[part].tolist()
     with open(target, "wb", 1 << 20) as out:
-        for batch in file.iter_batches(64 if kind == "colbert" else BATCH, groups, use_threads=False):
+        for batch in file.iter_batches(
+            64 if kind == "colbert" else BATCH, groups, use_threads=False
+        ):
             keys, values = batch["id"].to_pylist(), tensors(kind, batch["v"])
             if kind == "text":
                 columns = (batch[name].to_pylist() for name in ("title", "text", "year"))

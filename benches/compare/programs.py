@@ -30,7 +30,9 @@ class Programs:
         messages = map(json.loads, (peers / "built.json").read_text().splitlines())
         built = {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
         classpath = (peers / "classpath").read_text().strip()
-        return Programs(built["tensorwire"], built["kernels"], built["worker"], built["flight"], classpath)
+        return Programs(
+            built["tensorwire"], built["kernels"], built["worker"], built["flight"], classpath
+        )
 
 
 @contextmanager

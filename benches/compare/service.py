@@ -87,4 +87,6 @@ def latency(programs: Programs) -> Iterator[Row]:
             partial(p99_beside, "transposes", 1000),
         )
     yield share("Small calls beside a large stream: p99", stream, "an idle server", idle, None)
-    yield share("Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, None)
+    yield share(
+        "Small calls beside 64 MiB transposes: p99", transpose, "an idle server", idle, None
+    )

@@ -82,16 +82,13 @@ def as_list(array: Array) -> Array:
     return Array.from_arrow_pycapsule(layout.__arrow_c_schema__(), array.__arrow_c_array__()[1])
 
 
-def split(data: bytes, end: int, places: NDArray[Any] | None = None) -> Array:
-    """The texts of `data`, each of which has the byte `end` behind it, or those at `places`."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == end)
-    offsets = np.zeros(2 * len(ends) + 1, np.int64)
-    offsets[1::2], offsets[2::2] = ends, ends + 1
-    # Every other one of these is an end.
-    both = nanoarrow.c_array_from_buffers(
-        nanoarrow.large_string(), 2 * len(ends), [None, offsets, data]
-    )
-    return picked(Array.from_arrow(both), 2 * (np.arange(len(ends)) if places is None else places))
+def lines(data: bytes, is_present: NDArray[np.bool_]) -> Array:
+    """A text for each line, with nulls between them."""
+    lengths = np.zeros(len(is_present) + 1, np.int64)
+    lengths[1:][is_present] = np.fromiter(map(len, io.BytesIO(data)), np.int64) - 1
+    buffers = np.packbits(is_present, bitorder="little"), lengths.cumsum(), data.replace(b"\n", b"")
+    texts = nanoarrow.c_array_from_buffers(nanoarrow.large_string(), len(is_present), buffers)
+    return Array.from_arrow(texts)
 
 
 def picked(array: Array, places: NDArray[Any]) -> Array:

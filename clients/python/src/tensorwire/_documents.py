@@ -1,9 +1,11 @@
 """What `encode_documents` returns."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -71,8 +73,9 @@ class Documents:
         """Each one's path, escaped, from `/document/v1` on."""
         return list(map(_path, self.ids, self._each()))
 
-    def _each(self) -> list[bytes]:
-        return self.lines.split(b"\n")[:-1]
+    def _each(self) -> Iterator[bytes]:
+        """With their line feeds. `bytes.split` takes twenty times as long."""
+        return io.BytesIO(self.lines)
 
     @property
     def pyvespa_options(self) -> dict[str, Any]:
@@ -80,17 +83,11 @@ class Documents:
         options: dict[str, Any] = {"schema": self.document_type, "namespace": self.namespace}
         if not self.is_update:
             return options
-        creates = bool(self.lines) and self._first().get("create", False)
+        creates = bool(self.lines) and json.loads(next(self._each())).get("create", False)
         return options | {"operation_type": "update", "create": creates}
 
-    def _first(self) -> Any:
-        return json.loads(self.lines[: self.lines.index(b"\n")])
-
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        start = 0
-        for id in self.ids:
-            line = self.lines[start : (start := self.lines.index(b"\n", start) + 1)]
-            yield self._for_pyvespa(id, json.loads(line))
+        return map(self._for_pyvespa, self.ids, map(json.loads, self._each()))
 
     def _for_pyvespa(self, id: str, operation: dict[str, Any]) -> dict[str, Any]:
         """pyvespa makes the id again, and puts each field of an update in an assign."""
@@ -115,14 +112,14 @@ class Documents:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         is_good = np.ones(len(self) + len(self.rejects), bool)
         is_good[[(error.row or 0) - self.first_row for error in self.rejects]] = False
-        good = np.where(is_good, is_good.cumsum() - 1, -1)
         bad = np.where(is_good, -1, (~is_good).cumsum() - 1)
-        # A bad row's key may have any character, and so no byte to end it.
+        # A bad row's key may have a line feed, so it cannot be one of the lines.
         keys = Array([error.id for error in self.rejects], _TEXT)
-        ids = ChunkedArray([_arrow.split(self._ids.encode(), 0), keys]).combine_chunks()
+        ids = _arrow.lines(self._ids.replace("\0", "\n").encode(), is_good)
+        places = np.where(is_good, np.arange(len(ids)), len(ids) + bad)
         columns = {
-            "id": _arrow.picked(ids, np.where(is_good, good, len(self) + bad)),
-            "operation": _arrow.split(self.lines, ord("\n"), good),
+            "id": _arrow.picked(ChunkedArray([ids, keys]).combine_chunks(), places),
+            "operation": _arrow.lines(self.lines, is_good),
             "error": _arrow.picked(Array([error.message for error in self.rejects], _TEXT), bad),
         }
         schema = Schema([Field(name, _TEXT) for name in columns])
@@ -131,13 +128,13 @@ class Documents:
 
 def before_rejects(documents: Documents) -> Documents:
     count = (documents.rejects[0].row or 0) - documents.first_row
-    lines = b"".join(line + b"\n" for line in documents._each()[:count])
+    lines = b"".join(islice(documents._each(), count))
     ids = "".join(f"{id}\0" for id in documents.ids[:count])
     return replace(documents, lines=lines, rejects=[], _ids=ids)
 
 
 def _body(line: bytes) -> bytes:
-    return _ID.sub(b"{", line, 1)
+    return _ID.sub(b"{", line[:-1], 1)
 
 
 def _path(id: str, line: bytes) -> str:

@@ -2,18 +2,13 @@
 
 import datetime
 import decimal
-import gzip
 import json
 import os
 import subprocess
-import threading
 import uuid
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from socketserver import BaseRequestHandler, ThreadingTCPServer
-from typing import Any, ClassVar
-from urllib.parse import unquote, urlsplit
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -22,9 +17,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from h2.config import H2Configuration
-from h2.connection import H2Connection
-from h2.events import DataReceived, RequestReceived, StreamEnded
+import vespa_mock
 
 SCHEMA = """schema doc { document doc {
     struct point { field x type int {} field name type string {} }
@@ -267,48 +260,15 @@ def test_extract_gives_the_table_back() -> None:
     assert fed("feed", "out.parquet", "--schema=doc.sd") == PUTS
 
 
-class Mock(BaseRequestHandler):
-    """Takes every operation. Vespa's command feeds only by HTTP/2."""
-
-    received: ClassVar[dict[tuple[str, str], Record]] = {}
-
-    def handle(self) -> None:
-        connection = H2Connection(H2Configuration(client_side=False, header_encoding="utf-8"))
-        connection.initiate_connection()
-        headers, bodies = {}, defaultdict(bytes)
-        while data := self.request.recv(1 << 16):
-            for event in connection.receive_data(data):
-                if isinstance(event, RequestReceived):
-                    headers[event.stream_id] = dict(event.headers)
-                elif isinstance(event, DataReceived):
-                    bodies[event.stream_id] += event.data
-                    connection.acknowledge_received_data(len(event.data), event.stream_id)
-                elif isinstance(event, StreamEnded):
-                    self.record(headers[event.stream_id], bodies[event.stream_id])
-                    connection.send_headers(event.stream_id, [(":status", "200")])
-                    connection.send_data(event.stream_id, b"{}", end_stream=True)
-            self.request.sendall(connection.data_to_send())
-
-    def record(self, headers: dict[str, str], body: bytes) -> None:
-        if body:
-            text = gzip.decompress(body) if headers.get("content-encoding") == "gzip" else body
-            path = unquote(urlsplit(headers[":path"]).path)
-            self.received[headers[":method"], path] = json.loads(text)["fields"]
-
-
 @pytest.mark.parametrize("method", ["POST", "PUT"])
 def test_vespas_command_delivers_the_feed(method: str, tmp_path: Path) -> None:
-    Mock.received.clear()
     parquet()()
     feed = run(*FEED, "in", *["--update"] * (method == "PUT")).stdout
-    with ThreadingTCPServer(("127.0.0.1", 0), Mock) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        target = f"http://127.0.0.1:{server.server_address[1]}"
-        command = ["vespa", "feed", "--target", target, "--connections", "1", "-"]
+    with vespa_mock.serving() as vespa:
+        command = ["vespa", "feed", "--target", vespa.url, "--connections", "1", "-"]
         home = {"VESPA_CLI_HOME": str(tmp_path), "VESPA_CLI_CACHE_DIR": str(tmp_path)}
         subprocess.run(command, input=feed, env=os.environ | home, check=True, timeout=60)
-        server.shutdown()
-    assert Mock.received == {
+    assert vespa.received == {
         (method, f"/document/v1/doc/doc/docid/{record['url']}"): {
             name: {"assign": value} if method == "PUT" else value
             for name, value in document["fields"].items()

@@ -22,11 +22,17 @@ type array struct {
 	// The items of axis 0 have labels, or indices, or neither.
 	labels  []string
 	indices []uint32
+
+	// These serve one value after the other.
 	members []member
+	keys    []string
+	weights []float32
+	places  []uint64
 }
 
 func (a *array) reset(name string) {
-	*a = array{name: name, shape: a.shape[:0], pieces: a.pieces[:0], labels: a.labels[:0], indices: a.indices[:0], members: a.members[:0]}
+	a.name, a.isTaken, a.element = name, false, noElement
+	a.shape, a.pieces, a.labels, a.indices, a.members = a.shape[:0], a.pieces[:0], a.labels[:0], a.indices[:0], a.members[:0]
 }
 
 func (a *array) size() int {
@@ -56,6 +62,8 @@ func (a *array) take(v reflect.Value) (rest reflect.Value, err error) {
 		a.isTaken = a.takeFloats(v.Interface().([]any))
 	// The server tells one of Vespa's operations by the object under this name.
 	case a.name == "fields":
+	case v.Type() == reflect.TypeFor[map[string]float32]():
+		a.isTaken = a.takeWeights(v.Interface().(map[string]float32))
 	case kind == reflect.Map || kind == reflect.Struct:
 		if a.members, err = appendMembers(a.members, v, t); err != nil {
 			return v, err
@@ -146,19 +154,40 @@ func (a *array) takeSparse() bool {
 // A map with only these keys may be one of Vespa's forms, or a sparse vector.
 var keysOfForms = []string{"type", "values", "cells", "blocks", "indices", "size"}
 
+func (a *array) labelsFit() bool {
+	return slices.ContainsFunc(a.labels, func(label string) bool { return !slices.Contains(keysOfForms, label) }) && allValid(a.labels)
+}
+
+func allValid(labels []string) bool {
+	return !slices.ContainsFunc(labels, func(label string) bool { return !utf8.ValidString(label) })
+}
+
 // takeMap is for members that are all numbers, or all vectors.
 func (a *array) takeMap(values *traits) bool {
-	isLabel := func(m member) bool { return !slices.Contains(keysOfForms, m.name) }
-	if values.element == noElement || !slices.ContainsFunc(a.members, isLabel) {
+	if values.element == noElement {
 		return false
 	}
 	a.element, a.shape = values.element, append(a.shape, len(a.members))
 	for _, m := range a.members {
-		if a.labels = append(a.labels, m.name); !utf8.ValidString(m.name) || !a.gather(m.value, 1, 1+values.axes) {
+		if a.labels = append(a.labels, m.name); !a.gather(m.value, 1, 1+values.axes) {
 			return false
 		}
 	}
-	return true
+	return a.labelsFit()
+}
+
+// takeWeights is takeMap for the usual sparse vector, which it reads in half the time.
+func (a *array) takeWeights(cells map[string]float32) bool {
+	a.keys, a.weights = a.keys[:0], a.weights[:0]
+	for key, weight := range cells {
+		a.keys, a.weights = append(a.keys, key), append(a.weights, weight)
+	}
+	a.places = sortedPlaces(a.places, a.keys)
+	for _, place := range a.places {
+		a.labels, a.weights = append(a.labels, a.keys[place]), append(a.weights, a.weights[place])
+	}
+	a.element, a.shape, a.pieces = ElementFloat32, append(a.shape, len(cells)), append(a.pieces, bytesOf(a.weights[len(cells):]))
+	return a.labelsFit()
 }
 
 type anyTensor interface {
@@ -181,7 +210,7 @@ func (a *array) takeTensor(l Layout, data []byte) (rest reflect.Value, err error
 		return rest, fmt.Errorf("%d elements do not fill the shape %v", count, l.Shape)
 	case len(l.Labels) > 0 && (l.Shape[0] == 0 || len(l.Labels)%l.Shape[0] != 0):
 		return rest, fmt.Errorf("%d labels cannot be shared equally among %d blocks", len(l.Labels), l.Shape[0])
-	case slices.ContainsFunc(l.Labels, func(label string) bool { return !utf8.ValidString(label) }):
+	case !allValid(l.Labels):
 		return rest, errNotUTF8
 	// The names do not travel, so the server could not tell that their order is another.
 	case len(l.Indexed) > 1 || len(l.Mapped) > 1:

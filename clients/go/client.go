@@ -88,6 +88,8 @@ func NewClient(target string, options ...Option) (*Client, error) {
 	reconnect.BaseDelay, reconnect.MaxDelay = retry.InitialBackoff, retry.MaxBackoff
 	conn, err := grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(c.credentials),
+		// With gRPC's own 32 KiB, a message of rows takes thirty system calls.
+		grpc.WithWriteBufferSize(chunkSize),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 20 * time.Second}),
 	}, c.dial...)...)
 	if err != nil {

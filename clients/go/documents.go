@@ -37,13 +37,15 @@ type Documents struct {
 	firstRow                           int
 	ids                                []byte
 	lineLengths, bodyStarts, idLengths []uint32
+	// borrowed is the memory of Lines, if that is from packs.
+	borrowed *[]byte
 }
 
 // documentsOf is a reply to count records, in that reply's memory.
 func documentsOf(reply *codecpb.EncodeDocumentsResponse, firstRow, count int) (Documents, error) {
 	d := Documents{
 		reply.Lines, Report{Count: len(reply.LineLengths), Warnings: reply.Warnings, Digest: reply.Digest},
-		firstRow, reply.IdText, reply.LineLengths, reply.BodyStarts, reply.IdLengths,
+		firstRow, reply.IdText, reply.LineLengths, reply.BodyStarts, reply.IdLengths, nil,
 	}
 	isSound := d.Count+len(reply.Errors) == count && len(d.bodyStarts) == d.Count && len(d.idLengths) == d.Count &&
 		sum(d.lineLengths) == int64(len(d.Lines)) && sum(d.idLengths) == int64(len(d.ids))

@@ -1,12 +1,12 @@
 package tensorwire
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"iter"
 	"reflect"
-	"slices"
 
 	"tensorwire/codecpb"
 )
@@ -20,6 +20,9 @@ type DocumentOptions struct {
 	Rejects bool
 	// Digest, if set, makes the call fail with MAPPING_CHANGED unless the mapping has it.
 	Digest string
+
+	// borrows is set if the documents are not kept, so that their memory can serve again.
+	borrows bool
 }
 
 // EncodeDocuments turns any number of records into documents, by one of the server's mappings.
@@ -44,7 +47,7 @@ func EncodeDocuments[Record any](ctx context.Context, c *Client, records []Recor
 		if len(parts) == 1 {
 			all.Lines = parts[0]
 		} else if err == nil {
-			all.Lines = slices.Concat(parts...)
+			all.Lines = bytes.Join(parts, nil)
 		}
 		return err
 	})
@@ -78,10 +81,14 @@ var errNoMoreWanted = errors.New("tensorwire: the loop has ended")
 func WriteDocuments[Record any](ctx context.Context, c *Client, w io.Writer, records iter.Seq[Record], mapping string, options DocumentOptions) (Report, error) {
 	var report Report
 	out := writerOutput{w: w}
+	options.borrows = true
 	err := streamDocuments(ctx, c, records, mapping, options, func(part Documents) error {
 		err := out.pass(part.Lines)
 		if err == nil {
 			report.add(part.Report)
+		}
+		if part.borrowed != nil {
+			packs.Put(part.borrowed)
 		}
 		return err
 	})
@@ -106,7 +113,7 @@ func streamDocuments[Record any](ctx context.Context, c *Client, records iter.Se
 // eachDocuments gives take the documents of each reply, in order.
 func (c *Client) eachDocuments(ctx context.Context, p *pin, records iter.Seq[reflect.Value], options DocumentOptions, take func(Documents) error) error {
 	send := func(ctx context.Context, s *sheet) ([]Documents, error) {
-		return c.sendSheet(ctx, p, s, options.Update)
+		return c.sendSheet(ctx, p, s, options)
 	}
 	var warnings []string
 	return inOrder(ctx, sheetsOf(records), send, func(parts []Documents) (bad error) {
@@ -126,14 +133,15 @@ func (c *Client) eachDocuments(ctx context.Context, p *pin, records iter.Seq[ref
 }
 
 // sendSheet returns the documents of each reply, of which there are several if it had to be halved.
-func (c *Client) sendSheet(ctx context.Context, p *pin, s *sheet, update *bool) (parts []Documents, err error) {
+func (c *Client) sendSheet(ctx context.Context, p *pin, s *sheet, options DocumentOptions) (parts []Documents, err error) {
 	request := func(start, end int) *codecpb.EncodeDocumentsRequest {
-		r := &codecpb.EncodeDocumentsRequest{Mapping: p.mapping, Digest: p.digest(), Update: update, FirstRow: uint64(s.firstRow + start)}
+		r := &codecpb.EncodeDocumentsRequest{Mapping: p.mapping, Digest: p.digest(), Update: options.Update, FirstRow: uint64(s.firstRow + start)}
 		r.Records, r.Columns = s.cut(start, end)
 		return r
 	}
-	keep := func(reply *codecpb.EncodeDocumentsResponse, start, end int) error {
+	keep := func(reply *codecpb.EncodeDocumentsResponse, buffer *[]byte, start, end int) error {
 		part, err := documentsOf(reply, s.firstRow+start, end-start)
+		part.borrowed = buffer
 		if parts = append(parts, part); err != nil {
 			return err
 		}
@@ -147,17 +155,21 @@ func (c *Client) sendSheet(ctx context.Context, p *pin, s *sheet, update *bool) 
 		if err := c.inPieces(ctx, codecpb.CallInPiecesRequest_CALL_ENCODE_DOCUMENTS, request(i, i+1), reply); err != nil {
 			return err
 		}
-		return keep(reply, i, i+1)
+		return keep(reply, nil, i, i+1)
 	}
 	if s.size > maxMessageInput {
 		err = alone(0)
 	} else {
 		err = halving(0, s.count(), alone, func(start, end int) error {
-			reply, err := unary(ctx, c, c.documents.EncodeDocuments, request(start, end))
+			var codec documentsCodec
+			if options.borrows {
+				codec.buffer = packs.Get().(*[]byte)
+			}
+			reply, err := codec.call(ctx, c, request(start, end))
 			if err != nil {
 				return err
 			}
-			return keep(reply, start, end)
+			return keep(reply, codec.buffer, start, end)
 		})
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Encoded is a tensor in one of Vespa's forms.
@@ -52,7 +53,7 @@ func (e Encoded) MarshalJSON() ([]byte, error) {
 	case e.Format == FormatJSON || e.Format == FormatJSONHex:
 		return e.Data, nil
 	default:
-		return json.Marshal(e.Text())
+		return appendString(make([]byte, 0, len(e.Data)+2), unsafe.String(unsafe.SliceData(e.Data), len(e.Data)))
 	}
 }
 

@@ -35,25 +35,22 @@ func appendMembers(members []member, v reflect.Value, t *traits) ([]member, erro
 
 // appendEntries sorts them, so that the same map always gives the same bytes.
 func appendEntries(members []member, m reflect.Value) ([]member, error) {
-	start, key := len(members), reflect.New(m.Type().Key()).Elem()
+	names, key := make([]string, m.Len()), reflect.New(m.Type().Key()).Elem()
 	// One allocation for all values, where MapIter.Value would make one for each.
 	values := reflect.MakeSlice(reflect.SliceOf(m.Type().Elem()), m.Len(), m.Len())
 	for n, entry := 0, m.MapRange(); entry.Next(); n++ {
 		key.SetIterKey(entry)
-		name, err := keyText(key)
-		if err != nil {
+		values.Index(n).SetIterValue(entry)
+		var err error
+		if names[n], err = keyText(key); err != nil {
 			return nil, err
 		}
-		value := values.Index(n)
-		value.SetIterValue(entry)
-		members = append(members, member{name: name, value: value})
 	}
-	entries := members[start:]
-	slices.SortFunc(entries, func(a, b member) int { return strings.Compare(a.name, b.name) })
-	for n := 1; n < len(entries); n++ {
-		if entries[n].name == entries[n-1].name {
-			return nil, fmt.Errorf("two keys are both written %.64q", entries[n].name)
+	for n, place := range sortedPlaces(make([]uint64, len(names)), names) {
+		if n > 0 && names[place] == members[len(members)-1].name {
+			return nil, fmt.Errorf("two keys are both written %.64q", names[place])
 		}
+		members = append(members, member{name: names[place], value: values.Index(int(place))})
 	}
 	return members, nil
 }
@@ -83,6 +80,8 @@ type structField struct {
 	name                                string
 	index                               []int
 	tagged, quoted, omitEmpty, omitZero bool
+	// sealed is set if it has methods that count, but that reflection may not call.
+	sealed bool
 }
 
 type zeroer interface{ IsZero() bool }
@@ -123,6 +122,9 @@ func structFields(t reflect.Type) ([]structField, error) {
 		if slices.ContainsFunc(all[:n], func(g structField) bool { return g.name == f.name && rank(g) == rank(f) }) {
 			return nil, fmt.Errorf("%v has two fields named %q", t, f.name)
 		}
+		if f.sealed {
+			return nil, fmt.Errorf("the field %q of %v must be exported", f.name, t)
+		}
 		fields = append(fields, f)
 	}
 	if len(fields) == 0 && t.NumField() > 0 {
@@ -147,11 +149,11 @@ func embeddedFields(t reflect.Type, index []int, outer []reflect.Type) (fields [
 		case tag == "-":
 		case embeds && name == "":
 			fields = append(fields, embeddedFields(inner, place, append(outer, t))...)
-		// Reflection cannot call the methods of what is not exported.
-		case f.IsExported() || embeds && !writesItself(inner) && !has[anyTensor](inner) && !has[zeroer](inner):
+		case f.IsExported() || embeds:
 			isPlain := inner.Kind() <= reflect.Float64 || inner.Kind() == reflect.String
 			fields = append(fields, structField{
 				name: cmp.Or(name, f.Name), index: place, tagged: name != "",
+				sealed:    !f.IsExported() && (writesItself(inner) || has[anyTensor](inner) || has[zeroer](inner) && slices.Contains(options, "omitzero")),
 				quoted:    slices.Contains(options, "string") && isPlain && !writesItself(inner),
 				omitEmpty: slices.Contains(options, "omitempty"), omitZero: slices.Contains(options, "omitzero"),
 			})

@@ -173,8 +173,9 @@ func TestWhatWouldChangeIsItsRowsError(t *testing.T) {
 	cycle := &node{}
 	cycle.Next = cycle
 	type (
-		left  struct{ A int }
-		right struct{ A int }
+		left   struct{ A int }
+		moment struct{ time.Time }
+		right  struct{ A int }
 	)
 	for _, bad := range []struct {
 		field string
@@ -200,6 +201,11 @@ func TestWhatWouldChangeIsItsRowsError(t *testing.T) {
 			left
 			right
 		}{}, "two fields"},
+		{"pair", struct {
+			moment  `json:"a"`
+			failing `json:"b"`
+			shouting
+		}{}, "must be exported"},
 		{"counts", map[any]int{1: 1, "1": 2}, "two keys"},
 		{"grid", [][]float32{{1, 2, 3, 4}, {5, 6}}, "3"},
 		{"grid", tw.Tensor[float32]{Data: ramp(6), Shape: []int{2, 3}, Indexed: []string{"x", "y"}}, "order"},

@@ -83,9 +83,9 @@ func (p RetryPolicy) run(ctx context.Context, rewind func() bool, attempt func()
 func always() bool { return true }
 
 // unary makes a unary call with retries.
-func unary[Request, Response any](ctx context.Context, c *Client, method func(context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request) (response *Response, err error) {
+func unary[Request, Response any](ctx context.Context, c *Client, method func(context.Context, *Request, ...grpc.CallOption) (*Response, error), request *Request, options ...grpc.CallOption) (response *Response, err error) {
 	err = c.retry.run(ctx, always, func() error {
-		response, err = method(ctx, request)
+		response, err = method(ctx, request, options...)
 		return c.conn.failure(err)
 	})
 	return response, err

@@ -2,8 +2,8 @@
 import { MESSAGES_IN_FLIGHT, UNARY_BYTES } from "./sizes.js";
 
 const LARGE_BYTES = 64 * 1024;
-// Each message in flight has itself, and about two large columns.
-const MOST_SPARES = 3 * MESSAGES_IN_FLIGHT;
+// Each message in flight has itself, its lines, and about two large columns.
+const MOST_SPARES = 4 * MESSAGES_IN_FLIGHT;
 const spares: Buffer[] = [];
 
 /** A buffer of at least this size, with any content. */
@@ -15,6 +15,11 @@ export function borrow(size: number): Buffer {
 /** Nothing may read or write the buffer after this. */
 export function giveBack(buffer: Buffer): void {
   if (buffer.length === UNARY_BYTES && spares.length < MOST_SPARES) spares.push(buffer);
+}
+
+export function writeText(target: Buffer, start: number, text: string, size: number): void {
+  // ASCII is the same in latin1, which is only copied.
+  target.write(text, start, size, text.length === size ? "latin1" : "utf8");
 }
 
 const EMPTY = Buffer.alloc(0);
@@ -35,6 +40,12 @@ export class Bytes {
       this.buffer = larger;
     }
     return start;
+  }
+
+  /** `size` is that of its UTF-8. */
+  addText(text: string, size: number): void {
+    const start = this.extend(size);
+    writeText(this.buffer, start, text, size);
   }
 
   /** As protobuf packs a list of them. */

@@ -14,6 +14,8 @@ import type { CallOptions, Source } from "./types.js";
 // A longer timer would fire at once.
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+const ENDED = new TensorwireError(grpc.status.CANCELLED, "", "the call has ended");
+
 export interface Method<Request, Reply> {
   path: string;
   requestSerialize(request: Request): Buffer;
@@ -55,10 +57,6 @@ export class Call {
     const leave = call.#enter(options.signal);
     try {
       return await work(call);
-    } catch (error) {
-      // Ends the other messages of a list that are still in flight.
-      call.#abort.abort(error);
-      throw error;
     } finally {
       leave();
     }
@@ -79,7 +77,6 @@ export class Call {
         call.#abort.throwIfAborted();
       }
     } finally {
-      call.#abort.abort(new TensorwireError(grpc.status.CANCELLED, "", "the loop has ended"));
       leave();
     }
   }
@@ -91,6 +88,8 @@ export class Call {
     this.#connection.enter();
     signal?.addEventListener("abort", cancel);
     return () => {
+      // Ends the messages that are still in flight, and whose replies nobody waits for.
+      this.#abort.abort(ENDED);
       this.#connection.leave();
       signal?.removeEventListener("abort", cancel);
     };

@@ -15,6 +15,7 @@ import { checkedBy, run } from "./jobs.js";
 import { listMappings } from "./mappings.js";
 import * as messages from "./messages.js";
 import { checkOptions } from "./options.js";
+import { decodeListJob } from "./parsed-vectors.js";
 import { encodeQuery } from "./queries.js";
 import type { Purpose } from "./remedies.js";
 import { retryPolicy } from "./retry.js";
@@ -86,7 +87,7 @@ export class Client {
 
   /**
    * As `encodeDocuments`, for more records than memory holds: it gives the documents of one message
-   * at a time, in order. A bad row throws after the documents before it.
+   * at a time, in order. It begins with the loop. A bad row throws after the documents before it.
    */
   streamDocuments(
     records: api.Records,
@@ -210,7 +211,7 @@ export class Client {
   ): Promise<(api.Tensor<api.Chosen<E, R>> | TensorwireError)[]> {
     type Result = api.Tensor<api.Chosen<E, R>>;
     return this.#run("decode", options, (call) => {
-      const job = decodeJob(options);
+      const job = decodeListJob(options);
       return runBatch(call, job, items, (cells) => job.tensorOf(cells) as Result);
     });
   }

@@ -20,7 +20,7 @@ function kindOf({
 }: RecordArray): [elementType: string, labelsPerItem: number] {
   return [
     isBinary ? "" : nest.elementType,
-    indices ? -1 : labels ? labels.length / (nest.shape[0] as number) : 0,
+    indices ? -1 : labels ? labels.labels.length / (nest.shape[0] as number) : 0,
   ];
 }
 

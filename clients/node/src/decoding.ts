@@ -3,7 +3,7 @@ import { ARRAYS, allocate, arrayOf, elementCount, widenBfloat16 } from "./arrays
 import type { Call, Write } from "./call.js";
 import { type CheckedEncoded, encodedBytes, encodedChecker, encodedField } from "./encoded.js";
 import { badReply } from "./errors.js";
-import { batchOutcomes, type ListJob, type Outcome, rowOutcomes } from "./jobs.js";
+import { batchOutcomes, type ListJob, type Outcome, rowOutcomes, type Sized } from "./jobs.js";
 import { decodeHeader, tensorHeader, wireFormat } from "./messages.js";
 import { delimited, sendPieces, splitBytes, splitText, sum } from "./packing.js";
 import { decodeStream } from "./streams.js";
@@ -19,7 +19,7 @@ export interface Cells {
 
 export type AnyTensor = api.Tensor<api.ElementType>;
 
-export interface DecodeJob extends ListJob<CheckedEncoded, Cells> {
+export interface DecodeJob<Item extends Sized = CheckedEncoded> extends ListJob<Item, Cells> {
   /** A tensor that shares nothing with another. */
   tensorOf(cells: Cells): AnyTensor;
 }

@@ -5,6 +5,7 @@ import { bytesOf } from "./arrays.js";
 import { Copies } from "./copies.js";
 import { kindOf, unsupported } from "./errors.js";
 import { isPlainObject } from "./nested.js";
+import { stringJson } from "./record-json.js";
 import type { Format, InspectOptions } from "./types.js";
 
 export interface CheckedEncoded {
@@ -65,13 +66,19 @@ function checkedEncoded(data: unknown, format: Format | undefined): CheckedEncod
   return checkedEncoded(jsonText(data, []), "json");
 }
 
+const needsCare = (item: unknown) => !Number.isFinite(item) || Object.is(item, -0);
+
 /** JSON.stringify would write null for a hole or an infinity, 0 for -0, and {} for a Map. */
 function jsonText(value: unknown, path: (string | number)[]): string {
   if (typeof value === "number") {
     if (!Number.isFinite(value)) return `"${value}"`;
     return Object.is(value, -0) ? "-0.0" : `${value}`;
   }
-  if (value === null || typeof value === "string") return JSON.stringify(value);
+  if (value === null) return "null";
+  if (typeof value === "string")
+    return value.isWellFormed() ? stringJson(value) : JSON.stringify(value);
+  const items = isPlainObject(value) ? Object.values(value) : value;
+  if (Array.isArray(items) && items.findIndex(needsCare) < 0) return JSON.stringify(value);
   const inner = (item: unknown, key: string | number) => {
     path.push(key);
     const text = jsonText(item, path);

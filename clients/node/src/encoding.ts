@@ -152,7 +152,7 @@ function rowsRequest(
   if (mappedIn(first) === 0)
     return [requestSerialize({ rowCount, header: headerOf(first) }), ...data];
   const labels = new PackedLabels();
-  for (const tensor of tensors) labels.add(tensor.labels);
+  for (const tensor of tensors) labels.add(tensor.joinedLabels);
   const header = headerOf({ ...first, shape: first.shape.slice(1) });
   return [
     requestSerialize({

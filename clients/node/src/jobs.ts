@@ -42,7 +42,7 @@ export function checkedBy<Item extends Sized>(
 
 export async function run<Item extends Sized, T>(
   call: Call,
-  job: Job<Item, T>,
+  job: Omit<Job<Item, T>, "check">,
   item: Item,
 ): Promise<T> {
   if (item.size <= UNARY_BYTES) {

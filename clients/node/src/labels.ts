@@ -1,5 +1,6 @@
 // Labels: which values can be one, and how many travel together.
 import { Bytes } from "./buffers.js";
+import { kindOf, unsupported } from "./errors.js";
 
 export const LABEL_RULE = "a string of valid Unicode, a safe integer or a BigInt";
 
@@ -9,9 +10,29 @@ export function labelText(label: unknown): string | undefined {
   return Number.isSafeInteger(label) || typeof label === "bigint" ? `${label}` : undefined;
 }
 
-/** Asks Node once for all, since each question costs more than a label's bytes do. */
-export function labelBytes(labels: readonly string[]): number {
-  return labels.length === 0 ? 0 : Buffer.byteLength(labels.join(""));
+export function labelOf(key: unknown): string {
+  const label = labelText(key);
+  if (label === undefined) throw unsupported(`a key is ${kindOf(key)}, which is not ${LABEL_RULE}`);
+  return label;
+}
+
+/** Labels with their text joined, since each call into Node costs more than a label's bytes do. */
+export interface JoinedLabels {
+  labels: readonly string[];
+  text: string;
+  /** Of the text, in bytes. */
+  size: number;
+}
+
+const NO_LABELS: JoinedLabels = { labels: Object.freeze([]), text: "", size: 0 };
+
+export function joined(labels: readonly string[]): JoinedLabels {
+  if (labels.length === 0) return NO_LABELS;
+  const text = labels.join("");
+  const size = Buffer.byteLength(text);
+  // Two halves of a surrogate pair could pass for a whole one in the text.
+  if (size > text.length) labels.forEach(labelOf);
+  return { labels, text, size };
 }
 
 /** The fields `label_text` and `label_lengths` of a message. */
@@ -19,12 +40,9 @@ export class PackedLabels {
   readonly text = new Bytes();
   readonly lengths = new Bytes();
 
-  add(labels: readonly string[]): void {
-    const joined = labels.join("");
-    const size = Buffer.byteLength(joined);
-    const isAscii = size === joined.length;
-    const start = this.text.extend(size);
-    this.text.buffer.write(joined, start, size, isAscii ? "latin1" : "utf8");
+  add({ labels, text, size }: JoinedLabels): void {
+    this.text.addText(text, size);
+    const isAscii = size === text.length;
     this.lengths.addVarints(
       labels.map((label) => (isAscii ? label.length : Buffer.byteLength(label))),
     );

@@ -2,7 +2,7 @@
 import { isMap, isTypedArray } from "node:util/types";
 import { ARRAYS, elementCount, ownElementType } from "./arrays.js";
 import { kindOf, unsupported } from "./errors.js";
-import { LABEL_RULE, labelText } from "./labels.js";
+import { labelOf } from "./labels.js";
 import type { ElementType } from "./types.js";
 
 /** More than any tensor has. It ends the descent into an array that holds itself. */
@@ -27,11 +27,12 @@ export function isLabelMap(value: unknown): value is object {
   return isPlainObject(value) || (typeof value === "object" && isMap(value));
 }
 
-/** Each key is read before any value, so that a getter cannot shift one against the other. */
 export function keysAndValues(map: object): [keys: unknown[], values: unknown[]] {
   if (isMap(map)) return [[...map.keys()], [...map.values()]];
-  const keys = Object.keys(map);
-  return [keys, keys.map((key) => (map as Record<string, unknown>)[key])];
+  // Several times as fast as asking for each key, where no two objects have the same ones.
+  const [keys, values] = [Object.keys(map), Object.values(map)];
+  if (keys.length !== values.length) throw unsupported("an object changed while it was read");
+  return [keys, values];
 }
 
 /** The place of the first item that is no number, or -1. A hole is none. */
@@ -118,19 +119,18 @@ export function labelledNest(map: object, mapped: number): [Nest, labels: string
   if (mapped === 0) {
     throw unsupported('keys are labels, which need a type with a mapped dimension, such as "k{}"');
   }
-  const labels: string[] = [];
-  const blocks: unknown[] = [];
+  let labels: string[] = [];
+  let blocks: unknown[] = [];
 
   function gather(level: object, outer: string[]): void {
     const [keys, values] = keysAndValues(level);
+    // The usual map needs no list for each address.
+    if (mapped === 1 && keys.every((key) => typeof key === "string") && !values.some(isLabelMap)) {
+      [labels, blocks] = [keys, values];
+      return;
+    }
     for (let n = 0; n < keys.length; n++) {
       const [key, value] = [keys[n], values[n]];
-      // The usual case needs no list for its address.
-      if (mapped === 1 && !Array.isArray(key) && !isLabelMap(value)) {
-        labels.push(labelOf(key));
-        blocks.push(value);
-        continue;
-      }
       const address = [...outer, ...Array.from(Array.isArray(key) ? key : [key], labelOf)];
       if (address.length < mapped && isLabelMap(value)) {
         gather(value, address);
@@ -149,9 +149,3 @@ export function labelledNest(map: object, mapped: number): [Nest, labels: string
 }
 
 const quoted = (address: string[]) => address.map((label) => JSON.stringify(label)).join(", ");
-
-export function labelOf(key: unknown): string {
-  const label = labelText(key);
-  if (label === undefined) throw unsupported(`a key is ${kindOf(key)}, which is not ${LABEL_RULE}`);
-  return label;
-}

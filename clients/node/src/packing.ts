@@ -1,6 +1,6 @@
 // Many values in one buffer, as the messages of rows have them.
 import { isAscii } from "node:buffer";
-import { borrow, giveBack } from "./buffers.js";
+import { borrow, giveBack, writeText } from "./buffers.js";
 import type { Call, Method } from "./call.js";
 import { badReply } from "./errors.js";
 
@@ -43,17 +43,8 @@ export function pack(
 ): Buffer {
   let end = 0;
   for (const piece of pieces) {
-    if ("text" in piece) {
-      // ASCII is the same in latin1, which is only copied.
-      target.write(
-        piece.text,
-        end,
-        piece.length,
-        piece.text.length === piece.length ? "latin1" : "utf8",
-      );
-    } else {
-      target.set(piece, end);
-    }
+    if ("text" in piece) writeText(target, end, piece.text, piece.length);
+    else target.set(piece, end);
     end += piece.length;
   }
   return target;

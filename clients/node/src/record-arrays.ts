@@ -1,11 +1,12 @@
 // The members of a record that travel as bytes, so that no number need be printed.
 import { isTypedArray } from "node:util/types";
-import { ARRAYS, ownElementType } from "./arrays.js";
+import { ARRAYS, elementCount, ownElementType } from "./arrays.js";
 import { TensorwireError, unsupported } from "./errors.js";
+import { type JoinedLabels, joined } from "./labels.js";
 import { firstNoNumber, isLabelMap, isPlainObject, type Nest, nestOf } from "./nested.js";
 import { KNOWN_KEYS } from "./options.js";
 import { membersOf } from "./record-json.js";
-import { checkedTensor, fillsShape, hasData, mappedCount } from "./tensors.js";
+import { checkedTensor, hasData, mappedCount } from "./tensors.js";
 import type { TensorInput } from "./types.js";
 
 /** It lies in the caller's memory. */
@@ -14,7 +15,7 @@ export interface RecordArray {
   /** Its uint8 elements are binary data. */
   isBinary?: boolean;
   /** The items of axis 0 have labels, or indices, or neither. */
-  labels?: readonly string[];
+  labels?: JoinedLabels;
   indices?: ArrayLike<number>;
 }
 
@@ -34,7 +35,7 @@ export function arrayIn(name: string, value: object): RecordArray | undefined {
   const [labels, values] = membersOf(value);
   if (labels.every((label) => KEYS_OF_FORMS.includes(label))) return sparseIn(labels, values);
   const nest = evenNest(values);
-  return nest && { nest, labels };
+  return nest && { nest, labels: joined(labels) };
 }
 
 function vectorOf(vector: NodeJS.TypedArray): Nest {
@@ -82,7 +83,7 @@ function tensorIn(input: TensorInput): RecordArray {
   const Elements = ARRAYS[elementType] as Float64ArrayConstructor;
   const count = bytes.length / Elements.BYTES_PER_ELEMENT;
   const shape = tensor.shape.length > 0 ? tensor.shape : [count];
-  if (!Number.isInteger(count) || !fillsShape({ ...tensor, shape })) {
+  if (!Number.isInteger(count) || elementCount(shape) !== count) {
     throw unsupported(`${bytes.length} bytes of ${elementType} do not fill the shape [${shape}]`);
   }
   if (labels.length > 0 && labels.length % (shape[0] as number) !== 0) {
@@ -98,5 +99,5 @@ function tensorIn(input: TensorInput): RecordArray {
   const { buffer, byteOffset } =
     bytes.byteOffset % Elements.BYTES_PER_ELEMENT === 0 ? bytes : new Uint8Array(bytes);
   const nest = { elementType, shape, vectors: [new Elements(buffer, byteOffset, count)] };
-  return labels.length > 0 ? { nest, labels } : { nest };
+  return labels.length > 0 ? { nest, labels: tensor.joinedLabels } : { nest };
 }

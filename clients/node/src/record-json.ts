@@ -2,7 +2,8 @@
 // a Map, and rounded digits for a large number, and a put would store that.
 import { isDate, isMap, isSet, isTypedArray } from "node:util/types";
 import { kindOf, unsupported } from "./errors.js";
-import { isPlainObject, keysAndValues, labelOf } from "./nested.js";
+import { labelOf } from "./labels.js";
+import { isPlainObject, keysAndValues } from "./nested.js";
 
 /** The most levels that the server takes. It also ends a cycle. */
 const MAX_DEPTH = 64;
@@ -21,8 +22,8 @@ export function membersOf(value: unknown): [names: string[], values: unknown[]] 
     throw unsupported(`it is ${kindOf(value)}`);
   }
   const [keys, values] = keysAndValues(value as object);
+  if (isPlain) return [keys as string[], values];
   const names = keys.map(labelOf);
-  if (isPlain) return [names, values];
   if (!isMap(value) && names.length === 0) {
     throw unsupported("it is an instance with no members of its own, and no toJSON");
   }
@@ -36,8 +37,7 @@ export function membersOf(value: unknown): [names: string[], values: unknown[]] 
 export function recordJson(value: unknown, depth = 1): string {
   switch (typeof value) {
     case "string":
-      if (!value.isWellFormed()) throw unsupported("its text has half of a surrogate pair");
-      return JSON.stringify(value);
+      return stringJson(value);
     case "number":
       return numberJson(value);
     case "bigint":
@@ -55,9 +55,18 @@ export function recordJson(value: unknown, depth = 1): string {
   const [names, values] = membersOf(value);
   const texts: string[] = [];
   for (const [n, name] of names.entries()) {
-    if (values[n] !== undefined) texts.push(`${JSON.stringify(name)}:${inner(values[n])}`);
+    if (values[n] !== undefined) texts.push(`${stringJson(name)}:${inner(values[n])}`);
   }
   return `{${texts}}`;
+}
+
+const NOT_PLAIN = /[^ !#-[\]-\ud7ff]/;
+
+export function stringJson(text: string): string {
+  // The search takes a fraction of the time that JSON.stringify does.
+  if (!NOT_PLAIN.test(text)) return `"${text}"`;
+  if (!text.isWellFormed()) throw unsupported("its text has half of a surrogate pair");
+  return JSON.stringify(text);
 }
 
 function numberJson(value: number): string {

@@ -2,11 +2,13 @@
 import { status } from "@grpc/grpc-js";
 import { allocate } from "./arrays.js";
 import type { Call } from "./call.js";
-import { type AnyTensor, type Cells, type DecodeJob, decodeJob } from "./decoding.js";
+import type { AnyTensor, Cells } from "./decoding.js";
+import type { CheckedEncoded } from "./encoded.js";
 import { encodeJob, rowLength, type Written } from "./encoding.js";
 import { inRow, TensorwireError } from "./errors.js";
-import { checkedBy, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
+import { checkedBy, type Job, type ListJob, type Outcome, run, type Sized } from "./jobs.js";
 import { checkedItems, sendList, type Taker } from "./lists.js";
+import { decodeListJob } from "./parsed-vectors.js";
 import { type CheckedTensor, hasData, mappedCount, unstacked } from "./tensors.js";
 import type * as api from "./types.js";
 
@@ -58,7 +60,7 @@ export async function decodeRows(
   rows: unknown,
   options: api.DecodeOptions,
 ): Promise<AnyTensor | AnyTensor[]> {
-  const job = decodeJob(options);
+  const job = decodeListJob(options);
   const { type, elementType } = options;
   const items = checkedItems(job, rows);
   const tensors: AnyTensor[] = [];
@@ -83,7 +85,7 @@ export async function decodeRows(
 /** Learns the axes from a tensor with no cells listed, so that only the server reads types. */
 async function headerForNoRows(
   call: Call,
-  job: DecodeJob,
+  job: Omit<Job<CheckedEncoded, Cells>, "check">,
   { type = "", elementType = "float64" }: api.DecodeOptions,
 ): Promise<api.TensorHeader> {
   if (type === "" || type.includes("[]")) {

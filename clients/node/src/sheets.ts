@@ -1,11 +1,12 @@
 // A copy of the records that travel in one message: their JSON, and their arrays by column.
+
+import { Bytes, giveBack } from "./buffers.js";
 import { Column } from "./columns.js";
 import { type TensorwireError, unreadable, unsupported } from "./errors.js";
-import { labelBytes } from "./labels.js";
 import { nestBytes } from "./nested.js";
-import { delimited, type Piece, sum } from "./packing.js";
+import { delimited, type Piece } from "./packing.js";
 import { arrayIn, type RecordArray } from "./record-arrays.js";
-import { asItSays, membersOf, recordJson } from "./record-json.js";
+import { asItSays, membersOf, recordJson, stringJson } from "./record-json.js";
 import { MESSAGE_BYTES, MESSAGE_ROWS } from "./sizes.js";
 import { bytesTag } from "./wire.js";
 
@@ -38,7 +39,7 @@ export function rowOf(record: unknown): Row {
     for (let n = 0; n < names.length; n++) {
       if (values[n] === undefined) continue;
       const name = names[n] as string;
-      row.line += `${row.line ? "," : "{"}${JSON.stringify(name)}:${memberJson(row, name, values[n])}`;
+      row.line += `${row.line ? "," : "{"}${stringJson(name)}:${memberJson(row, name, values[n])}`;
     }
     row.line += row.line ? "}\n" : "{}\n";
   } catch (thrown) {
@@ -59,8 +60,10 @@ function memberJson(row: Row, name: string, given: unknown): string {
     const value = asItSays(given);
     const array = typeof value === "object" && value !== null ? arrayIn(name, value) : undefined;
     if (!array) return recordJson(value);
-    const { nest, labels = [], indices = [] } = array;
-    row.size += nestBytes(nest) + labelBytes(labels) + labels.length + 4 * indices.length;
+    const { nest, labels, indices } = array;
+    // A label's length takes a byte or more.
+    row.size +=
+      nestBytes(nest) + (labels ? labels.size + labels.labels.length : 4 * (indices?.length ?? 0));
     row.arrays.push([name, array]);
     return "null";
   } catch (thrown) {
@@ -73,14 +76,15 @@ export class Sheet {
   size = 0;
   /** Those of the records that have any, by their row. */
   readonly faults = new Map<number, TensorwireError[]>();
-  readonly #lines: string[] = [];
-  readonly #lineSizes: number[] = [];
+  readonly #lines = new Bytes();
+  /** Where each line starts, and where all end. */
+  readonly #starts = [0];
   readonly #columns: Column[] = [];
 
   constructor(readonly firstRow: number) {}
 
   get count(): number {
-    return this.#lines.length;
+    return this.#starts.length - 1;
   }
 
   add({ line, lineSize, arrays, size, faults }: Row): this {
@@ -93,18 +97,18 @@ export class Sheet {
       }
       column.add(this.count, array);
     }
-    this.#lines.push(line);
-    this.#lineSizes.push(lineSize);
+    this.#lines.addText(line, lineSize);
+    this.#starts.push(this.#lines.length);
     this.size += size;
     return this;
   }
 
   /** The records from `start` up to `end`, as two fields of a request. */
   cut(start: number, end: number, request: { type: object }, linesField: string): Piece[] {
-    const text = this.#lines.slice(start, end).join("");
-    const size = sum(this.#lineSizes.slice(start, end));
     return [
-      ...delimited(bytesTag(request, linesField), [{ text, length: size }]),
+      ...delimited(bytesTag(request, linesField), [
+        this.#lines.cut(this.#starts[start], this.#starts[end]),
+      ]),
       ...this.#columns.flatMap((column) =>
         delimited(bytesTag(request, "columns"), column.cut(start, end)),
       ),
@@ -113,6 +117,7 @@ export class Sheet {
 
   /** It cannot be sent after this. */
   release(): void {
+    giveBack(this.#lines.buffer);
     for (const column of this.#columns) column.release();
   }
 }

@@ -3,7 +3,7 @@ import { isTypedArray } from "node:util/types";
 import { ARRAYS, checked, ELEMENT_TYPES, elementCount } from "./arrays.js";
 import { Copies } from "./copies.js";
 import { kindOf, unsupported } from "./errors.js";
-import { LABEL_RULE, labelBytes, labelText } from "./labels.js";
+import { type JoinedLabels, joined, LABEL_RULE, labelText } from "./labels.js";
 import {
   fill,
   isLabelMap,
@@ -23,6 +23,7 @@ export interface CheckedLayout extends Required<api.Layout> {
 /** An array that can be sent without changing what it says. */
 export interface CheckedTensor extends CheckedLayout {
   bytes: Uint8Array;
+  joinedLabels: JoinedLabels;
   /** The call's, or else the tensor's own. */
   type: string | undefined;
   /** The bytes of the elements and of the labels' text. */
@@ -68,8 +69,19 @@ export function checkedTensor(
 
 function tensorOf(layout: CheckedLayout, bytes: Uint8Array, type?: string): CheckedTensor {
   const { shape, elementType, indexedDimensions, mappedDimensions, labels } = layout;
-  const size = bytes.length + labelBytes(labels);
-  return { shape, elementType, indexedDimensions, mappedDimensions, labels, bytes, type, size };
+  const joinedLabels = joined(labels);
+  const size = bytes.length + joinedLabels.size;
+  return {
+    shape,
+    elementType,
+    indexedDimensions,
+    mappedDimensions,
+    labels,
+    joinedLabels,
+    bytes,
+    type,
+    size,
+  };
 }
 
 /** A row for each step along axis 0, in the same memory. */
@@ -108,14 +120,22 @@ function fieldsOf(input: api.TensorInput): api.TensorInput {
   }
   if (dims !== undefined && shape !== undefined) throw unsupported("give shape or dims, not both");
   if (typeof (type ?? cellType ?? "") !== "string") throw unsupported("a type must be a string");
-  const fields = { data, shape: shape ?? dims, labels, indexedDimensions, mappedDimensions };
   // Beside `dims`, a type that is not Vespa's is onnxruntime's name for the elements.
   const namesElements = dims !== undefined && type != null && !type.includes("tensor");
   const elementType = input.elementType ?? (namesElements ? (type as api.ElementType) : undefined);
   if (elementType !== undefined && !ELEMENT_TYPES.includes(elementType)) {
     throw unsupported(`the element type "${elementType}" is none of ${ELEMENT_TYPES.join(", ")}`);
   }
-  return { ...fields, elementType, cellType, type: namesElements ? undefined : type };
+  return {
+    data,
+    shape: shape ?? dims,
+    labels,
+    indexedDimensions,
+    mappedDimensions,
+    elementType,
+    cellType,
+    type: namesElements ? undefined : type,
+  };
 }
 
 /** A copy, which the caller cannot change under a call. */

@@ -236,3 +236,32 @@ test("a reply that contradicts itself is an error", async (t) => {
     await fails(own.decodeRows(["01", "02"], { format: "hex" }), "INTERNAL");
   }
 });
+
+test("parsed vectors are not printed, and end as their text would", async (t) => {
+  const { client, rpcs } = await counting(t);
+  const hit = (cell, ...values) => ({ type: `tensor<${cell}>(x[2])`, values });
+  await client.decodeRows([hit("float", 1, 2), hit("float", 3, 4)]);
+  assert.deepEqual(rpcs, ["EncodeRows", "DecodeRows"]);
+  const items = [
+    ...["double", "float", "bfloat16", "int8"].map((cell) =>
+      hit(cell, 0.1, 1 + 2 ** -8 - 2 ** -40),
+    ),
+    hit("float", -0, Infinity),
+    hit("float", 1e39, 0),
+    hit("float", 1, null),
+    hit("float", 1),
+    hit("int8", -128, 3),
+    [0.1, 2],
+  ];
+  for (const options of [
+    {},
+    { type: "tensor<float>(x[2])", elementType: "float64" },
+    { rounding: "nearest_even" },
+  ]) {
+    await assertAsAlone(
+      items,
+      (item) => client.decode(item, options),
+      (all) => client.decodeBatch(all, options),
+    );
+  }
+});

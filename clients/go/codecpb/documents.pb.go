@@ -626,7 +626,7 @@ type DecodeDocumentsRequest struct {
 	FirstRow uint64 `protobuf:"varint,3,opt,name=first_row,json=firstRow,proto3" json:"first_row,omitempty"`
 	// As Vespa sent it. Lines may be sent in several calls, cut wherever a line feed stands between "}" and "{".
 	Body []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
-	// Also give the table that `tensorwire extract` writes.
+	// Also give the table that `tensorwire extract` writes. `fields` is then left out, since that has them.
 	Arrow bool `protobuf:"varint,5,opt,name=arrow,proto3" json:"arrow,omitempty"`
 	// In that table, make maps of all mapped tensors, even where their labels number the blocks. Then
 	// a schema's fields have the same types for every body.

@@ -173,9 +173,8 @@ func TestWhatWouldChangeIsItsRowsError(t *testing.T) {
 	cycle := &node{}
 	cycle.Next = cycle
 	type (
-		left   struct{ A int }
-		moment struct{ time.Time }
-		right  struct{ A int }
+		left  struct{ A int }
+		right struct{ A int }
 	)
 	for _, bad := range []struct {
 		field string
@@ -202,9 +201,8 @@ func TestWhatWouldChangeIsItsRowsError(t *testing.T) {
 			right
 		}{}, "two fields"},
 		{"pair", struct {
-			moment  `json:"a"`
-			failing `json:"b"`
-			shouting
+			indented `json:"a"`
+			failing  `json:"b"`
 		}{}, "must be exported"},
 		{"counts", map[any]int{1: 1, "1": 2}, "two keys"},
 		{"grid", [][]float32{{1, 2, 3, 4}, {5, 6}}, "3"},

@@ -107,7 +107,16 @@ func TestRecordsMeanWhatEncodingJSONWrites(t *testing.T) {
 		row{"put": "id:all:all::6", "fields": map[string]int{"n": 1}},
 		map[string]int{"id": 7, "n": 1},
 	}
+	// Text is searched, and keys are sorted, eight bytes at a time.
+	texts, weights := []string{}, map[string]float32{}
+	for n := range 18 {
+		for _, special := range []string{`"`, `\`, "\n", "é", "!"} {
+			text := strings.Repeat("a", n) + special + "0123456789"[n%10:]
+			texts, weights[text] = append(texts, text), float32(len(texts))
+		}
+	}
 	for _, members := range []row{
+		{"texts": texts, "cells": weights},
 		{"s": "quotes \" and \\ and\ttabs\n, <東京> 🦊 \u2028 \ufffd in a text of some length", "t": netip.IPv6Loopback()},
 		{"n": uint64(math.MaxInt64), "d": float32(0.1), "ok": true},
 		{"n": json.Number("9007199254740993"), "d": 1e-7}, {"n": big.NewInt(-9007199254740993), "d": 1e300},

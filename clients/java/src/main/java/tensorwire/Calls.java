@@ -54,6 +54,14 @@ final class Calls implements AutoCloseable {
     excusedNanos += nanos;
   }
 
+  /** Runs the caller's own code, and excuses its time. */
+  <T> T excused(Supplier<T> callers) {
+    long start = System.nanoTime();
+    T result = callers.get();
+    excuse(System.nanoTime() - start);
+    return result;
+  }
+
   private CallOptions options() {
     Deadline own = deadline == null ? null : deadline.offset(excusedNanos, TimeUnit.NANOSECONDS);
     boolean sooner = inherited != null && (own == null || inherited.isBefore(own));

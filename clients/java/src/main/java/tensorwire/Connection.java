@@ -1,10 +1,16 @@
 package tensorwire;
 
+import io.grpc.ChannelCredentials;
+import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
 import io.grpc.Status;
+import java.nio.file.Path;
 
 /** A channel, which stays open for the operations that began before it was closed. */
 final class Connection {
+  private static final String UNIX = "unix:";
+
   final ManagedChannel channel;
   final String address;
   private int operations;
@@ -13,6 +19,16 @@ final class Connection {
   Connection(ManagedChannel channel, String address) {
     this.channel = channel;
     this.address = address;
+  }
+
+  static ManagedChannelBuilder<?> builder(String address, ChannelCredentials credentials) {
+    if (!address.startsWith(UNIX)) {
+      return Grpc.newChannelBuilder(address, credentials);
+    }
+    // gRPC takes a URI, in which a path must be absolute and escaped. It would also send the path
+    // as the name of the host, which HTTP does not allow.
+    String path = Path.of(address.substring(UNIX.length())).toUri().getRawPath();
+    return Grpc.newChannelBuilder(UNIX + "//" + path, credentials).overrideAuthority("localhost");
   }
 
   /** Begins an operation, which {@link #leave} must end. */

@@ -50,9 +50,7 @@ final class Items<T, I> extends AbstractList<Result<I>> implements RandomAccess 
   @Override
   public Result<I> get(int index) {
     while (taken.size() <= index) {
-      long start = System.nanoTime();
-      taken.add(next());
-      calls.excuse(System.nanoTime() - start);
+      taken.add(calls.excused(this::next));
     }
     return taken.get(index);
   }

@@ -11,7 +11,7 @@ import java.util.Map;
  */
 final class Nested {
   /** The most dimensions that a tensor has. It also ends a list that holds itself. */
-  private static final int MAX_DEPTH = 128;
+  static final int MAX_DEPTH = 128;
 
   /** The keys and indexes that lead to the value at hand. */
   private final List<Object> path = new ArrayList<>();
@@ -31,6 +31,10 @@ final class Nested {
   private Nested() {}
 
   static Tensor of(List<?> array) {
+    Tensor alike = Alike.array(array);
+    if (alike != null) {
+      return alike;
+    }
     var nested = new Nested();
     nested.addArray(array, 0);
     return array.isEmpty() ? Tensor.empty() : nested.finish(nested.blockShape);
@@ -115,17 +119,10 @@ final class Nested {
   }
 
   private Tensor vector(Object value) {
-    if (value instanceof float[] array) {
-      return Tensor.of(array);
-    } else if (value instanceof double[] array) {
-      return Tensor.of(array);
+    Tensor numbers = Alike.primitive(value);
+    if (numbers != null) {
+      return numbers;
     } else if (value instanceof byte[] array) {
-      return Tensor.of(array);
-    } else if (value instanceof short[] array) {
-      return Tensor.of(array);
-    } else if (value instanceof int[] array) {
-      return Tensor.of(array);
-    } else if (value instanceof long[] array) {
       return Tensor.of(array);
     } else if (value instanceof boolean[] array) {
       return Tensor.of(array);
@@ -185,7 +182,7 @@ final class Nested {
     return new IllegalArgumentException(place() + " " + what);
   }
 
-  private static String kindOf(Object value) {
+  static String kindOf(Object value) {
     return value == null ? "null" : "a " + value.getClass().getTypeName();
   }
 }

@@ -46,7 +46,8 @@ final class Numbers {
     values.add(value);
   }
 
-  private static ElementType typeOf(Object value) {
+  /** Null for any but the boxed primitives. */
+  static ElementType typeOf(Object value) {
     if (value instanceof Float) {
       return ElementType.FLOAT32;
     } else if (value instanceof Double) {
@@ -96,6 +97,11 @@ final class Numbers {
     if (type == ElementType.FLOAT64 && inexact != null) {
       throw new IllegalArgumentException(inexact + ", and not all values fit in a long");
     }
+    return vector(type, values);
+  }
+
+  /** The type must hold each of the values. */
+  static Tensor vector(ElementType type, List<Object> values) {
     Elements.Copier fill =
         (bytes, index, count) -> {
           for (Object value : values.subList(index, index + count)) {

@@ -1,7 +1,10 @@
 package tensorwire;
 
+import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntPredicate;
+import java.util.stream.Stream;
 
 /** Cuts items into messages, in order. An item that has failed already is passed on by itself. */
 record Planner<I>(Carrier<I, ?> carrier, List<Result<I>> items, AsRows asRows) {
@@ -22,8 +25,15 @@ record Planner<I>(Carrier<I, ?> carrier, List<Result<I>> items, AsRows asRows) {
   /** The items from start up to end. */
   record Part(Way way, int start, int end) {}
 
-  Part partAt(int start) {
-    if (goesAsRow(start)) {
+  /** Looks at the items of a part only when it is asked for. */
+  Iterator<Part> parts() {
+    return Stream.iterate(partAt(0), Objects::nonNull, part -> partAt(part.end())).iterator();
+  }
+
+  private Part partAt(int start) {
+    if (start == items.size()) {
+      return null;
+    } else if (goesAsRow(start)) {
       return filled(Way.ROWS, start, next -> shareHeader(start, next));
     } else if (canBeBatched(start)) {
       return filled(Way.BATCH, start, next -> canBeBatched(next) && !goesAsRow(next));

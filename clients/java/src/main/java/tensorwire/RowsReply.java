@@ -1,6 +1,5 @@
 package tensorwire;
 
-import com.google.protobuf.ByteString;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -74,33 +73,9 @@ final class RowsReply {
     return results;
   }
 
-  private static void check(boolean fit, String what) {
+  static void check(boolean fit, String what) {
     if (!fit) {
       throw TensorwireException.unexpected(what + " that do not fit its rows");
-    }
-  }
-
-  private static final class Cutter {
-    private final ByteString bytes;
-    private int taken;
-
-    Cutter(ByteString bytes) {
-      this.bytes = bytes;
-    }
-
-    ByteString take(int length) {
-      return bytes.substring(skip(length), taken);
-    }
-
-    /** Returns where the bytes start. */
-    int skip(long length) {
-      check(length >= 0 && length <= bytes.size() - taken, "bytes");
-      taken += (int) length;
-      return taken - (int) length;
-    }
-
-    void finish() {
-      check(taken == bytes.size(), "bytes");
     }
   }
 

@@ -5,9 +5,12 @@ final class Sizes {
   /** Above this much input, a stream holds less of the server's memory than a unary call. */
   static final int UNARY_INPUT = 1 << 20;
 
+  /** The same for a query, or a body to decode. */
+  static final int UNARY_BODY = 3 << 20;
+
   static final int CHUNK = 256 << 10;
 
-  /** The input in one message of rows or batch items. */
+  /** The input in one message of rows, batch items or records. */
   static final int MESSAGE_INPUT = 960 << 10;
 
   /** Keeps a reply small even if every row has an error. */

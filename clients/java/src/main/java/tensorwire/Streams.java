@@ -1,6 +1,8 @@
 package tensorwire;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.MessageLite;
+import com.google.protobuf.Parser;
 import io.grpc.MethodDescriptor;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -8,10 +10,13 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import tensorwire.v1.CallInPiecesRequest;
+import tensorwire.v1.CallInPiecesResponse;
 import tensorwire.v1.CodecServiceGrpc;
 import tensorwire.v1.ConvertStreamRequest;
 import tensorwire.v1.DecodeResponse;
 import tensorwire.v1.DecodeStreamRequest;
+import tensorwire.v1.DocumentServiceGrpc;
 import tensorwire.v1.InspectRequest;
 import tensorwire.v1.InspectResponse;
 
@@ -86,6 +91,27 @@ record Streams(Calls calls) {
         response::set,
         input::rewind);
     return Summary.of(response.get());
+  }
+
+  /** Makes a call on documents whose request or reply does not fit in a message. */
+  <R> R inPieces(CallInPiecesRequest.Call call, MessageLite request, Parser<R> reply) {
+    ByteString whole = request.toByteString();
+    var first = CallInPiecesRequest.newBuilder().setCall(call).setTotalBytes(whole.size()).build();
+    Input input = Input.of(Elements.of(whole));
+    var output = new Output.Memory();
+    try {
+      pipe(
+          DocumentServiceGrpc.getCallInPiecesMethod(),
+          input,
+          () ->
+              chunks(
+                  first, input, chunk -> CallInPiecesRequest.newBuilder().setChunk(chunk).build()),
+          CallInPiecesResponse::getChunk,
+          output);
+      return reply.parseFrom(output.bytes);
+    } catch (IOException e) {
+      throw TensorwireException.unexpected("pieces that are not protobuf");
+    }
   }
 
   /** Runs a call whose requests are made from the input, and whose replies each yield a chunk. */

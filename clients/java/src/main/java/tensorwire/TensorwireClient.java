@@ -2,15 +2,18 @@ package tensorwire;
 
 import io.grpc.ChannelCredentials;
 import io.grpc.Deadline;
-import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.TlsChannelCredentials;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -18,30 +21,135 @@ import java.util.function.Function;
 /**
  * A connection to the service. It is safe for concurrent use, and meant to be shared.
  *
- * <p>Methods block, and throw {@link TensorwireException} if the input is refused or the call
- * fails. Interrupting the thread, or cancelling its {@link io.grpc.Context}, cancels the call. The
- * methods for tensors in memory choose between unary and streaming calls themselves, and return up
- * to 2 GiB.
+ * <p>Methods block unless they return a future, and throw {@link TensorwireException} if the input
+ * is refused or the call fails. Interrupting the thread, or cancelling its {@link io.grpc.Context},
+ * cancels the call. The methods for tensors in memory choose between unary and streaming calls
+ * themselves, and return up to 2 GiB.
  */
 public final class TensorwireClient implements AutoCloseable {
   private final Connection connection;
   private final RetryPolicy retry;
   private final Duration timeout;
+  private final Futures futures;
 
-  private TensorwireClient(Connection connection, RetryPolicy retry, Duration timeout) {
+  private TensorwireClient(
+      Connection connection, RetryPolicy retry, Duration timeout, Futures futures) {
+    this.futures = futures;
     this.connection = connection;
     this.retry = retry;
     this.timeout = timeout;
   }
 
-  /** Begins a client for a gRPC target such as "localhost:50051". */
+  /** Begins a client for a gRPC target such as "localhost:50051", or for "unix:/path". */
   public static Builder builder(String target) {
     return new Builder(target);
   }
 
   /** Returns a client with another timeout. The two share a connection, which either closes. */
   public TensorwireClient withTimeout(Duration timeout) {
-    return new TensorwireClient(connection, retry, Objects.requireNonNull(timeout));
+    return new TensorwireClient(connection, retry, Objects.requireNonNull(timeout), futures);
+  }
+
+  /**
+   * Turns records into Vespa's documents, by one of the server's mappings. Each is a Java record or
+   * a map.
+   *
+   * @throws TensorwireException with the first bad record's row, id and field
+   */
+  public Documents encodeDocuments(List<?> records, String mapping) {
+    return encodeDocuments(records, mapping, DocumentOptions.defaults());
+  }
+
+  public Documents encodeDocuments(List<?> records, String mapping, DocumentOptions options) {
+    try (Calls calls = begin()) {
+      return new DocumentCalls(calls, mapping, options)
+          .encode(() -> new Batches(records.iterator()));
+    }
+  }
+
+  /**
+   * Gives the documents a message at a time, in bounded memory. The iterator is used on the thread
+   * that reads the result. It may fill one array again for each record, and what it throws ends the
+   * call.
+   */
+  public DocumentStream encodeDocuments(Iterator<?> records, String mapping) {
+    return encodeDocuments(records, mapping, DocumentOptions.defaults());
+  }
+
+  public DocumentStream encodeDocuments(
+      Iterator<?> records, String mapping, DocumentOptions options) {
+    var batches = new Batches(records);
+    Calls calls = begin();
+    return new DocumentCalls(calls, mapping, options).stream(batches, calls::close);
+  }
+
+  /** Copies the records before it returns. Cancelling the future cancels the call. */
+  public CompletableFuture<Documents> encodeDocumentsAsync(List<?> records, String mapping) {
+    return encodeDocumentsAsync(records, mapping, DocumentOptions.defaults());
+  }
+
+  public CompletableFuture<Documents> encodeDocumentsAsync(
+      List<?> records, String mapping, DocumentOptions options) {
+    List<Batch> batches = Batches.kept(records);
+    return futures.run(
+        this::begin, calls -> new DocumentCalls(calls, mapping, options).encode(batches::iterator));
+  }
+
+  /**
+   * Turns a Java record or a map, with values under the names of columns or inputs, into a query's
+   * inputs. The result is a new map such as <code>{"input.query(q)": "3F00..."}</code>, which takes
+   * the rest of the query's body, and which any JSON library can write.
+   */
+  public Map<String, Object> encodeQuery(Object values, String mapping) {
+    return encodeQuery(values, mapping, DocumentOptions.defaults());
+  }
+
+  public Map<String, Object> encodeQuery(Object values, String mapping, DocumentOptions options) {
+    try (Calls calls = begin()) {
+      return new DocumentCalls(calls, mapping, options).query(Batches.of(values));
+    }
+  }
+
+  /** Copies the values before it returns. Cancelling the future cancels the call. */
+  public CompletableFuture<Map<String, Object>> encodeQueryAsync(Object values, String mapping) {
+    return encodeQueryAsync(values, mapping, DocumentOptions.defaults());
+  }
+
+  public CompletableFuture<Map<String, Object>> encodeQueryAsync(
+      Object values, String mapping, DocumentOptions options) {
+    Batch batch = Batches.of(values);
+    return futures.run(
+        this::begin, calls -> new DocumentCalls(calls, mapping, options).query(batch));
+  }
+
+  /** Reads a result, a page of /document/v1 or the lines of a visit, as Vespa sent them. */
+  public Hits decodeDocuments(byte[] body, String mapping) {
+    return decodeDocuments(body, mapping, DocumentOptions.defaults());
+  }
+
+  public Hits decodeDocuments(byte[] body, String mapping, DocumentOptions options) {
+    try (Calls calls = begin()) {
+      return new DocumentCalls(calls, mapping, options).decode(body);
+    }
+  }
+
+  /** Copies the body before it returns. Cancelling the future cancels the call. */
+  public CompletableFuture<Hits> decodeDocumentsAsync(byte[] body, String mapping) {
+    return decodeDocumentsAsync(body, mapping, DocumentOptions.defaults());
+  }
+
+  public CompletableFuture<Hits> decodeDocumentsAsync(
+      byte[] body, String mapping, DocumentOptions options) {
+    byte[] copy = body.clone();
+    return futures.run(
+        this::begin, calls -> new DocumentCalls(calls, mapping, options).decode(copy));
+  }
+
+  /** The server's mappings, in the order of their names. */
+  public List<Mapping> listMappings() {
+    try (Calls calls = begin()) {
+      return Mapping.list(calls);
+    }
   }
 
   /** Turns an array into a Vespa tensor. */
@@ -236,6 +344,7 @@ public final class TensorwireClient implements AutoCloseable {
     private ChannelCredentials credentials = TlsChannelCredentials.create();
     private RetryPolicy retry = RetryPolicy.DEFAULT;
     private Duration timeout;
+    private Futures futures = Futures.SHARED;
     private Consumer<ManagedChannelBuilder<?>> configure = channel -> {};
 
     private Builder(String target) {
@@ -264,6 +373,15 @@ public final class TensorwireClient implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Runs the calls that return futures. Each blocks a thread until it ends, and the default is a
+     * pool of daemon threads that grows as needed.
+     */
+    public Builder executor(Executor executor) {
+      this.futures = new Futures(Objects.requireNonNull(executor));
+      return this;
+    }
+
     /** Sets gRPC's own options, such as interceptors or a balancing policy. */
     public Builder configureChannel(Consumer<ManagedChannelBuilder<?>> configure) {
       this.configure = this.configure.andThen(configure);
@@ -272,9 +390,9 @@ public final class TensorwireClient implements AutoCloseable {
 
     /** The client connects at its first call. */
     public TensorwireClient build() {
-      ManagedChannelBuilder<?> channel = Grpc.newChannelBuilder(target, credentials);
+      ManagedChannelBuilder<?> channel = Connection.builder(target, credentials);
       configure.accept(channel);
-      return new TensorwireClient(new Connection(channel.build(), target), retry, timeout);
+      return new TensorwireClient(new Connection(channel.build(), target), retry, timeout, futures);
     }
   }
 }

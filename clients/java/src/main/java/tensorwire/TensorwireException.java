@@ -11,13 +11,15 @@ import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import tensorwire.v1.BadRow;
 import tensorwire.v1.ItemError;
 
 /** A refused input or a failed call. */
 public final class TensorwireException extends RuntimeException {
-  private static final long serialVersionUID = 2;
+  private static final long serialVersionUID = 3;
 
   /** A limit of gRPC's own, or of a proxy, comes with no reason. */
   private static final Set<String> TOO_LARGE =
@@ -26,20 +28,29 @@ public final class TensorwireException extends RuntimeException {
   /** All that was said about the failure, in the form that one item's error has. */
   private final ItemError error;
 
-  /** Null outside a call on rows. */
-  private final Integer row;
+  /** The row, with its id and field if it is a document's. Null where no row is at fault. */
+  private final BadRow place;
+
+  /** Whether it is of a call with a mapping. The server then words the place and the advice. */
+  private final boolean mapped;
 
   final Duration retryAfter;
 
-  private TensorwireException(ItemError error, Integer row, Duration retryAfter, Throwable cause) {
+  private TensorwireException(ItemError error, Duration retryAfter, Throwable cause) {
+    this(error, null, false, retryAfter, cause);
+  }
+
+  private TensorwireException(
+      ItemError error, BadRow place, boolean mapped, Duration retryAfter, Throwable cause) {
     super(cause);
     this.error = error;
-    this.row = row;
+    this.place = place;
+    this.mapped = mapped;
     this.retryAfter = retryAfter;
   }
 
   TensorwireException(Status status) {
-    this(described(status).build(), null, Duration.ZERO, status.getCause());
+    this(described(status).build(), Duration.ZERO, status.getCause());
   }
 
   static TensorwireException of(Status status, Metadata trailers) {
@@ -68,17 +79,26 @@ public final class TensorwireException extends RuntimeException {
       plain.addSuppressed(badDetails);
       return plain;
     }
-    return new TensorwireException(error.build(), null, retryAfter, status.getCause());
+    return new TensorwireException(error.build(), retryAfter, status.getCause());
   }
 
   static TensorwireException of(ItemError item) {
-    return new TensorwireException(item, null, Duration.ZERO, null);
+    return new TensorwireException(item, Duration.ZERO, null);
+  }
+
+  static TensorwireException of(BadRow row) {
+    return new TensorwireException(row.getError(), row, true, Duration.ZERO, null);
   }
 
   /** The client's own refusal of an item. The cause may be null. */
   static TensorwireException invalid(String reason, String message, Throwable cause) {
-    var error = described(Status.INVALID_ARGUMENT.withDescription(message)).setReason(reason);
-    return new TensorwireException(error.build(), null, Duration.ZERO, cause);
+    return of(Status.INVALID_ARGUMENT.withDescription(message).withCause(cause), reason);
+  }
+
+  /** What the client has found, under the reason that the server has for it. */
+  static TensorwireException of(Status status, String reason) {
+    return new TensorwireException(
+        described(status).setReason(reason).build(), Duration.ZERO, status.getCause());
   }
 
   static TensorwireException unexpected(String what) {
@@ -106,18 +126,31 @@ public final class TensorwireException extends RuntimeException {
     }
     String message = "no answer from " + address + ": " + error.getMessage();
     return new TensorwireException(
-        error.toBuilder().setMessage(message).build(), row, retryAfter, getCause());
+        error.toBuilder().setMessage(message).build(), place, mapped, retryAfter, getCause());
   }
 
   TensorwireException inRow(int number) {
-    return new TensorwireException(error, number, retryAfter, getCause());
+    BadRow row = BadRow.newBuilder().setRow(number).build();
+    return new TensorwireException(error, row, mapped, retryAfter, getCause());
+  }
+
+  TensorwireException ofMapping() {
+    return mapped ? this : new TensorwireException(error, place, true, retryAfter, getCause());
+  }
+
+  /** As the error of a record, where the server could not name that. */
+  BadRow.Builder asBadRow(long row) {
+    String message = "row " + row + ": " + error.getMessage();
+    return BadRow.newBuilder().setRow(row).setError(error.toBuilder().setMessage(message));
   }
 
   @Override
   public String getMessage() {
     return (reason().isEmpty() ? code() : reason())
-        + (row == null ? ": " : ": row " + row + ": ")
-        + Remedies.message(error.getMessage(), error.getProblem(), remedies());
+        + (place == null || mapped ? ": " : ": row " + place.getRow() + ": ")
+        + (mapped
+            ? error.getMessage()
+            : Remedies.message(error.getMessage(), error.getProblem(), remedies()));
   }
 
   public Status.Code code() {
@@ -142,9 +175,21 @@ public final class TensorwireException extends RuntimeException {
     return error.getProblem().isEmpty() ? error.getMessage() : error.getProblem();
   }
 
-  /** In a call on rows: the first bad one, counted from 0 in the whole input. */
+  /** In a call on rows or records: the first bad one, counted from 0 in the whole input. */
   public OptionalInt row() {
-    return row == null ? OptionalInt.empty() : OptionalInt.of(row);
+    return place == null || place.getRow() > Integer.MAX_VALUE
+        ? OptionalInt.empty()
+        : OptionalInt.of((int) place.getRow());
+  }
+
+  /** The key of a bad record, if it has one. */
+  public Optional<String> id() {
+    return Optional.ofNullable(place).filter(BadRow::hasId).map(BadRow::getId);
+  }
+
+  /** The field at which a record is bad, or the member that the client could not write. */
+  public Optional<String> field() {
+    return Optional.ofNullable(place).filter(BadRow::hasField).map(BadRow::getField);
   }
 
   boolean isOverloaded() {

@@ -41,7 +41,7 @@ final class Unicode {
     return length;
   }
 
-  private static IllegalArgumentException refusal(String what) {
+  static IllegalArgumentException refusal(String what) {
     return new IllegalArgumentException(what + " has an unpaired surrogate, so it is not Unicode");
   }
 }

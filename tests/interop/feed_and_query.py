@@ -1,4 +1,4 @@
-"""Feeds and queries with pyvespa, for PyvespaTest: TENSORWIRE_ADDRESS MOCK_PORT."""
+"""Feeds and queries with pyvespa, for PyvespaTest: TENSORWIRE_ADDRESS MOCK_URL."""
 
 import sys
 
@@ -30,10 +30,10 @@ def fields(client: tensorwire.Client) -> dict[str, object]:
     }
 
 
-def main(address: str, port: str) -> None:
+def main(address: str, url: str) -> None:
     with tensorwire.Client(address) as client:
         values = fields(client)
-    app = Vespa(url="http://127.0.0.1", port=int(port))
+    app = Vespa(url=url)
     for name, value in values.items():
         app.feed_data_point(schema="doc", namespace="test", data_id=name, fields={name: value})
     inputs = {f"input.query({name})": value for name, value in values.items()}

@@ -11,7 +11,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <vespa.version>8.738.17</vespa.version>
-    <!-- For the readers of queries, constants and schemas, which are not published as late. -->
+    <!-- For the feed client and the readers of queries, constants and schemas, which are not published as late. -->
     <vespa.container.version>8.700.24</vespa.container.version>
   </properties>
 
@@ -131,6 +131,17 @@
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.yahoo.vespa</groupId>
+      <artifactId>vespa-feed-client</artifactId>
+      <version>${vespa.container.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty.http2</groupId>
+      <artifactId>jetty-http2-server</artifactId>
+      <!-- The release that vespa-feed-client brings along. -->
+      <version>12.0.35</version>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

@@ -19,7 +19,10 @@ import tensorwire.Tensor;
 import tensorwire.TensorwireClient;
 import tensorwire.TensorwireException;
 
-/** Does what every client must do alike, and writes the results for comparison: ADDRESS OUTDIR. */
+/**
+ * Does what every client must do alike, and writes the results for comparison: ADDRESS OUTDIR
+ * INDIR.
+ */
 public record Scenario(TensorwireClient client) {
   public static void main(String[] args) throws IOException, NoSuchAlgorithmException {
     Path out = Path.of(args[1]);
@@ -31,6 +34,7 @@ public record Scenario(TensorwireClient client) {
       Files.writeString(out.resolve("large.sha256"), scenario.large());
       Files.writeString(out.resolve("batch.txt"), scenario.batch());
       Files.writeString(out.resolve("refused.txt"), scenario.refused());
+      new DocumentScenario(client, Path.of(args[2]), out).run();
     }
   }
 

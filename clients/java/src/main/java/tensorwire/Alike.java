@@ -102,7 +102,7 @@ final class Alike {
     Layout shared = null;
     List<Elements> rows = new ArrayList<>();
     for (Object item : items) {
-      Tensor row = array(item, depth + 1);
+      Tensor row = item instanceof List == items[0] instanceof List ? array(item, depth + 1) : null;
       if (row == null || shared != null && !shared.hasElementsOf(row.layout(), 0)) {
         return null;
       }

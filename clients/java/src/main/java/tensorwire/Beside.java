@@ -52,8 +52,9 @@ record Beside(Kind kind, int length, Elements elements, byte[] labelText, int[] 
     } else if (Arrays.stream(members.names()).allMatch(FORM_KEYS::contains)) {
       return sparse(name, members);
     }
-    // A record is a struct, whose numbers are no cells.
-    Tensor blocks = value instanceof Record ? null : Alike.array(members.values());
+    // The numbers of a struct, and the fields of one of Vespa's operations, are no cells.
+    Tensor blocks =
+        value instanceof Record || name.equals("fields") ? null : Alike.array(members.values());
     return blocks == null ? null : labelled(name, blocks, members.names());
   }
 

@@ -5,6 +5,8 @@ import io.grpc.Grpc;
 import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.Status;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import java.nio.file.Path;
 
 /** A channel, which stays open for the operations that began before it was closed. */
@@ -28,7 +30,12 @@ final class Connection {
     // gRPC takes a URI, in which a path must be absolute and escaped. It would also send the path
     // as the name of the host, which HTTP does not allow.
     String path = Path.of(address.substring(UNIX.length())).toUri().getRawPath();
-    return Grpc.newChannelBuilder(UNIX + "//" + path, credentials).overrideAuthority("localhost");
+    ManagedChannelBuilder<?> builder = Grpc.newChannelBuilder(UNIX + "//" + path, credentials);
+    if (builder instanceof NettyChannelBuilder netty) {
+      // Netty would warn, at each connection, that a socket file has no such option.
+      netty.withOption(ChannelOption.SO_KEEPALIVE, null);
+    }
+    return builder.overrideAuthority("localhost");
   }
 
   /** Begins an operation, which {@link #leave} must end. */

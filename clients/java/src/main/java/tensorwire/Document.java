@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.protobuf.ByteString;
 import java.net.URLEncoder;
+import java.util.Map;
+import java.util.Optional;
 
 /** One operation of a feed, in the parts that vespa-feed-client and plain HTTP take. Immutable. */
 public final class Document {
@@ -50,8 +52,17 @@ public final class Document {
     };
   }
 
-  /** Its place under /document/v1, escaped. */
+  /** The test-and-set condition of an operation that came with one. */
+  public Optional<String> condition() {
+    return Optional.ofNullable((String) ((Map<?, ?>) JsonValues.parse(body())).get("condition"));
+  }
+
+  /**
+   * Its place under /document/v1, escaped. A remove has its condition here, since Vespa reads no
+   * body of it.
+   */
   public String path() {
+    Optional<String> condition = method().equals("DELETE") ? condition() : Optional.empty();
     String[] parts = parts();
     String group = parts[3];
     String kind = group.startsWith("n=") ? "number/" : "group/";
@@ -61,7 +72,7 @@ public final class Document {
         escaped(parts[1]),
         escaped(parts[2]),
         group.isEmpty() ? "docid" : kind + escaped(group.substring("g=".length())),
-        escaped(parts[4]));
+        escaped(parts[4]) + condition.map(text -> "?condition=" + escaped(text)).orElse(""));
   }
 
   /** The encoder is one for forms, where a space is a plus. */

@@ -1,6 +1,5 @@
 package tensorwire;
 
-import com.google.protobuf.ByteString;
 import io.grpc.Status;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -127,14 +126,13 @@ record DocumentCalls(Calls calls, String mapping, DocumentOptions options) {
   }
 
   Hits decode(byte[] body) {
-    List<ByteString> parts = Bodies.cut(body);
+    List<BodyPart> parts = BodyPart.cut(body);
     return Digest.restarting(options.digest, digest -> decode(parts.iterator(), digest));
   }
 
-  private Hits decode(Iterator<ByteString> parts, Digest digest) {
+  private Hits decode(Iterator<BodyPart> parts, Digest digest) {
     var hits = new HitsBuilder();
-    try (var replies =
-        new InFlight<>(() -> parts.hasNext() ? send(parts.next(), hits, digest) : null)) {
+    try (var replies = new InFlight<>(() -> parts.hasNext() ? send(parts.next(), digest) : null)) {
       for (var reply = replies.next(); reply != null; reply = replies.next()) {
         digest.check(reply.getDigest());
         hits.add(reply);
@@ -143,29 +141,20 @@ record DocumentCalls(Calls calls, String mapping, DocumentOptions options) {
     return hits.build(digest.known());
   }
 
-  /**
-   * A part is sent before those ahead of it are counted. So one that is refused goes again with the
-   * right count, for its error to name the right row.
-   */
-  private Pending<DecodeDocumentsResponse> send(ByteString part, HitsBuilder ahead, Digest digest) {
-    int counted = ahead.size();
+  private Pending<DecodeDocumentsResponse> send(BodyPart part, Digest digest) {
     var request =
         DecodeDocumentsRequest.newBuilder()
             .setMapping(mapping)
             .setDigest(digest.known())
-            .setFirstRow(counted)
-            .setBody(part)
+            .setFirstRow(part.linesBefore())
+            .setBody(part.bytes())
             .build();
     return whole(
-            part.size(),
-            () -> calls.start(Uncopied.DECODE_DOCUMENTS, request, reply -> reply),
-            () ->
-                new Streams(calls)
-                    .inPieces(
-                        Call.CALL_DECODE_DOCUMENTS, request, DecodeDocumentsResponse.parser()))
-        .orElse(
-            e -> e.code() == Status.Code.INVALID_ARGUMENT && ahead.size() != counted,
-            e -> send(part, ahead, digest).await());
+        part.bytes().size(),
+        () -> calls.start(Uncopied.DECODE_DOCUMENTS, request, reply -> reply),
+        () ->
+            new Streams(calls)
+                .inPieces(Call.CALL_DECODE_DOCUMENTS, request, DecodeDocumentsResponse.parser()));
   }
 
   /** Sends a request that cannot be halved. */

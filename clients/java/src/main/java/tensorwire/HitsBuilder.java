@@ -22,16 +22,14 @@ final class HitsBuilder {
   private boolean degraded;
   private boolean continues;
 
-  int size() {
+  private int size() {
     return ids.size();
   }
 
   void add(DecodeDocumentsResponse reply) {
     int count = reply.getIdsCount();
     for (var field : reply.getTensorsList()) {
-      if (count > 0) {
-        tensors.computeIfAbsent(field.getName(), Field::new).add(field, size(), count);
-      }
+      tensors.computeIfAbsent(field.getName(), Field::new).add(field, size(), count);
     }
     ids.addAll(reply.getIdsList());
     relevance.addAll(reply.getRelevanceList());
@@ -70,23 +68,22 @@ final class HitsBuilder {
     private final String name;
     private final List<Decoded> rows = new ArrayList<>();
     private final Set<Integer> missing = new TreeSet<>();
-    private Decoded first;
+    private Description first;
 
     Field(String name) {
       this.name = name;
     }
 
     void add(tensorwire.v1.TensorField part, int start, int count) {
-      List<Result<Decoded>> read = RowsReply.read(part.getRows(), count);
-      Decoded own = read.get(0).get();
+      Description own = Description.of(part.getRows().getHeader(), List.of());
       first = first == null ? own : first;
-      if (!Rows.agree(first, own)) {
+      if (!first.type().equals(own.type()) || !first.layout().hasNamesOf(own.layout())) {
         String problem = "\"%s\" is %s in some documents, and %s in others";
         throw TensorwireException.invalid(
             "TYPE_MISMATCH", problem.formatted(name, first.type(), own.type()), null);
       }
       fillUpTo(start);
-      read.forEach(row -> rows.add(row.get()));
+      RowsReply.read(part.getRows(), count).forEach(row -> rows.add(row.get()));
       part.getMissingList().forEach(row -> missing.add(start + row));
     }
 
@@ -98,16 +95,13 @@ final class HitsBuilder {
     private void fillUpTo(int count) {
       while (rows.size() < count) {
         missing.add(rows.size());
-        rows.add(new Decoded(blank(first.tensor().layout()), first.type(), first.cellType()));
+        rows.add(new Decoded(blank(first.layout()), first.type(), first.cellType()));
       }
     }
 
     /** As the server has a missing row. Bytes that are all ones are NaN in any floating type. */
     private static Tensor blank(Layout like) {
-      Layout layout =
-          like.mappedDimensions().isEmpty()
-              ? like
-              : like.withoutFirstAxis().withFirstAxis(0, List.of());
+      Layout layout = like.mappedDimensions().isEmpty() ? like : like.withFirstAxis(0, List.of());
       byte filler = (byte) (layout.elementType().isInteger() ? 0 : -1);
       Elements.Copier fill =
           (bytes, index, count) -> {

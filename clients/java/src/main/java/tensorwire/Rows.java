@@ -94,7 +94,7 @@ final class Rows {
   }
 
   /** Rows of one type still differ if they were asked for with their axes in other orders. */
-  static boolean agree(Decoded first, Decoded row) {
+  private static boolean agree(Decoded first, Decoded row) {
     return first.type().equals(row.type())
         && first.tensor().elementType() == row.tensor().elementType()
         && first.tensor().layout().hasNamesOf(row.tensor().layout());

@@ -10,6 +10,7 @@ import io.grpc.protobuf.StatusProto;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -28,7 +29,7 @@ public final class TensorwireException extends RuntimeException {
   /** All that was said about the failure, in the form that one item's error has. */
   private final ItemError error;
 
-  /** The row, with its id and field if it is a document's. Null where no row is at fault. */
+  /** The row, id and field, as far as they are known. It may be null, and its row negative. */
   private final BadRow place;
 
   /** Whether it is of a call with a mapping. The server then words the place and the advice. */
@@ -62,11 +63,13 @@ public final class TensorwireException extends RuntimeException {
     }
     ItemError.Builder error = described(status);
     Duration retryAfter = Duration.ZERO;
+    BadRow place = null;
     try {
       for (Any detail : StatusProto.fromStatusAndTrailers(status, trailers).getDetailsList()) {
         if (detail.is(ErrorInfo.class)) {
           ErrorInfo info = detail.unpack(ErrorInfo.class);
           error.setReason(info.getReason()).setProblem(info.getMetadataOrDefault("problem", ""));
+          place = place(info.getMetadataMap());
           String remedies = info.getMetadataOrDefault("remedies", "");
           error.addAllRemedies(remedies.isEmpty() ? List.of() : List.of(remedies.split(",")));
         } else if (detail.is(RetryInfo.class)) {
@@ -79,7 +82,15 @@ public final class TensorwireException extends RuntimeException {
       plain.addSuppressed(badDetails);
       return plain;
     }
-    return new TensorwireException(error.build(), retryAfter, status.getCause());
+    return new TensorwireException(error.build(), place, false, retryAfter, status.getCause());
+  }
+
+  /** That of a query's bad value, or of a bad document in a body. */
+  private static BadRow place(Map<String, String> metadata) {
+    var place = BadRow.newBuilder().setRow(Long.parseLong(metadata.getOrDefault("row", "-1")));
+    Optional.ofNullable(metadata.get("id")).ifPresent(place::setId);
+    Optional.ofNullable(metadata.get("field")).ifPresent(place::setField);
+    return place.build();
   }
 
   static TensorwireException of(ItemError item) {
@@ -147,7 +158,7 @@ public final class TensorwireException extends RuntimeException {
   @Override
   public String getMessage() {
     return (reason().isEmpty() ? code() : reason())
-        + (place == null || mapped ? ": " : ": row " + place.getRow() + ": ")
+        + (row().isEmpty() || mapped ? ": " : ": row " + place.getRow() + ": ")
         + (mapped
             ? error.getMessage()
             : Remedies.message(error.getMessage(), error.getProblem(), remedies()));
@@ -177,17 +188,17 @@ public final class TensorwireException extends RuntimeException {
 
   /** In a call on rows or records: the first bad one, counted from 0 in the whole input. */
   public OptionalInt row() {
-    return place == null || place.getRow() > Integer.MAX_VALUE
+    return place == null || place.getRow() < 0 || place.getRow() > Integer.MAX_VALUE
         ? OptionalInt.empty()
         : OptionalInt.of((int) place.getRow());
   }
 
-  /** The key of a bad record, if it has one. */
+  /** The key of a bad record or the id of a bad hit, if it has one. */
   public Optional<String> id() {
     return Optional.ofNullable(place).filter(BadRow::hasId).map(BadRow::getId);
   }
 
-  /** The field at which a record is bad, or the member that the client could not write. */
+  /** The field or input at fault, or the member that the client could not write. */
   public Optional<String> field() {
     return Optional.ofNullable(place).filter(BadRow::hasField).map(BadRow::getField);
   }

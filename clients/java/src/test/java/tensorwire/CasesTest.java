@@ -127,7 +127,7 @@ class CasesTest {
     assertArrayEquals(bytes, server.streamed);
   }
 
-  private static String outcome(WithServer.Action call) throws IOException {
+  static String outcome(WithServer.Action call) throws IOException {
     try {
       call.run();
       return "OK";

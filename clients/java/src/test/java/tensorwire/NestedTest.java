@@ -23,7 +23,7 @@ import org.junit.jupiter.api.function.Executable;
 
 /** Maps, lists and arrays of rows on the way in, and JSON values on the way out. */
 class NestedTest extends WithServer {
-  private static Map<Object, Object> map(Object... keysAndValues) {
+  static Map<Object, Object> map(Object... keysAndValues) {
     Map<Object, Object> map = new LinkedHashMap<>();
     for (int i = 0; i < keysAndValues.length; i += 2) {
       map.put(keysAndValues[i], keysAndValues[i + 1]);

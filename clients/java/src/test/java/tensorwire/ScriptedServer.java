@@ -185,6 +185,7 @@ final class ScriptedServer extends CodecServiceGrpc.CodecServiceImplBase impleme
     Status.Code code =
         switch (entry) {
           case "UNAVAILABLE" -> Status.Code.UNAVAILABLE;
+          case "MAPPING_CHANGED" -> Status.Code.FAILED_PRECONDITION;
           case "STALLED" -> Status.Code.DEADLINE_EXCEEDED;
           case "VALUE_INEXACT" -> Status.Code.INVALID_ARGUMENT;
           case "CHANNEL_LIMIT",

@@ -11,11 +11,16 @@ import java.util.regex.Pattern;
 /** The real binary, on a free port. */
 final class Server implements AutoCloseable {
   private final List<String> flags;
-  private String address = "127.0.0.1:0";
+  private String address;
   private Process process;
 
   Server(String... flags) {
-    this.flags = List.of(flags);
+    this("127.0.0.1:0", List.of(flags));
+  }
+
+  Server(String address, List<String> flags) {
+    this.address = address;
+    this.flags = flags;
     start();
   }
 

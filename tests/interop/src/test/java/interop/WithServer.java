@@ -10,7 +10,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Timeout;
 import tensorwire.TensorwireClient;
 
-/** Gives a class of tests a server, and a client of it. */
+/** Gives a class of tests a server with the mappings in app, and a client of it. */
 abstract class WithServer {
   static String address;
   static TensorwireClient client;
@@ -25,7 +25,7 @@ abstract class WithServer {
                 "serve",
                 "--listen=127.0.0.1:0",
                 "--admin-listen=127.0.0.1:0",
-                "--log-format=json")
+                "--log-format=json", "--mappings=app")
             .start();
     var log = server.errorReader(UTF_8);
     address = SlimeUtils.jsonToSlimeOrThrow(log.readLine()).get().field("grpc").asString();

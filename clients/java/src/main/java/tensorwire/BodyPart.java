@@ -5,20 +5,22 @@ import com.google.protobuf.UnsafeByteOperations;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Cuts a long body between its lines, with no copy. */
-final class Bodies {
-  private Bodies() {}
-
-  static List<ByteString> cut(byte[] body) {
-    List<ByteString> parts = new ArrayList<>();
-    int start = 0;
-    do {
+/** Whole lines of a body to decode. The server's errors count on from the lines before them. */
+record BodyPart(ByteString bytes, int linesBefore) {
+  /** Makes no copy. */
+  static List<BodyPart> cut(byte[] body) {
+    List<BodyPart> parts = new ArrayList<>();
+    for (int start = 0, lines = 0; ; ) {
       boolean last = body.length <= Sizes.UNARY_BODY || body.length - start <= Sizes.MESSAGE_INPUT;
       int end = last ? body.length : nextObject(body, start + Sizes.MESSAGE_INPUT);
-      parts.add(UnsafeByteOperations.unsafeWrap(body, start, end - start));
-      start = end;
-    } while (start < body.length);
-    return parts;
+      parts.add(new BodyPart(UnsafeByteOperations.unsafeWrap(body, start, end - start), lines));
+      if (end == body.length) {
+        return parts;
+      }
+      for (; start < end; start++) {
+        lines += body[start] == '\n' ? 1 : 0;
+      }
+    }
   }
 
   /** No string of JSON holds a line feed, and within a value a comma would follow the brace. */

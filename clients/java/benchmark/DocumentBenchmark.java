@@ -1,0 +1,175 @@
+import com.google.protobuf.UnsafeByteOperations;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
+import tensorwire.Hits;
+import tensorwire.TensorField;
+import tensorwire.TensorwireClient;
+import tensorwire.v1.CodecServiceGrpc;
+import tensorwire.v1.ElementType;
+import tensorwire.v1.EncodeRequest;
+import tensorwire.v1.Format;
+
+/** Documents, queries and hits through the server, beside the same by hand: ADDRESS PID. */
+public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
+  private static final String MAPPING = "passages";
+  private static final Corpus CORPUS = new Corpus();
+  private static final ByHand BY_HAND = new ByHand();
+
+  private interface Feed<T> {
+    void write(List<T> records, OutputStream out) throws IOException;
+  }
+
+  public static void main(String[] args) throws IOException {
+    var channel = Grpc.newChannelBuilder(args[0], InsecureChannelCredentials.create()).build();
+    try (var client = TensorwireClient.builder(args[0]).plaintext().build()) {
+      var benchmark = new DocumentBenchmark(client, new Rounds(Long.parseLong(args[1])));
+      benchmark.documents();
+      benchmark.hits();
+      benchmark.query(channel);
+    } finally {
+      channel.shutdownNow();
+    }
+  }
+
+  private void documents() throws IOException {
+    var passages = CORPUS.passages(2000);
+    var cost =
+        rounds.cpu(
+            ours(passages), checked(passages, BY_HAND::hex), checked(passages, BY_HAND::numbers));
+    print("caller", passages.size(), cost[0].caller(), cost[1].caller());
+    print("both", passages.size(), cost[0].both(), cost[1].caller());
+    print("numbers", passages.size(), cost[0].caller(), cost[2].caller());
+    compare("colbert", CORPUS.tokens(500), BY_HAND::tokens);
+    compare("sparse", CORPUS.terms(2000), BY_HAND::terms);
+  }
+
+  private <T> void compare(String kind, List<T> records, Feed<T> theirs) throws IOException {
+    var cost = rounds.cpu(ours(records), checked(records, theirs));
+    print(kind, records.size(), cost[0].caller(), cost[1].caller());
+  }
+
+  private Rounds.Work ours(List<?> records) {
+    return () ->
+        client
+            .encodeDocuments(records.iterator(), MAPPING)
+            .writeTo(OutputStream.nullOutputStream());
+  }
+
+  private <T> Rounds.Work checked(List<T> records, Feed<T> feed) throws IOException {
+    List<T> sample = records.subList(0, 20);
+    var out = new ByteArrayOutputStream();
+    feed.write(sample, out);
+    check(meaning(out.toByteArray()).equals(meaning(client.encodeDocuments(sample, MAPPING).lines())));
+    return () -> feed.write(records, OutputStream.nullOutputStream());
+  }
+
+  /** The two sides spell a feed differently. */
+  private List<Object> meaning(byte[] feed) {
+    Hits documents = client.decodeDocuments(feed, MAPPING);
+    List<Object> parts = new ArrayList<>(documents.ids());
+    for (int i = 0; i < documents.size(); i++) {
+      parts.add(documents.fields(i));
+      for (TensorField field : documents.tensors().values()) {
+        parts.add(field.get(i).map(tensor -> List.of(tensor.labels(), tensor.toByteBuffer())));
+      }
+    }
+    return parts;
+  }
+
+  private void hits() throws IOException {
+    byte[] body = result();
+    Supplier<List<Object>> ours =
+        () -> {
+          Hits hits = client.decodeDocuments(body, MAPPING);
+          TensorField embedding = hits.tensors().get("embedding");
+          List<Object> found = new ArrayList<>();
+          for (int i = 0; i < hits.size(); i++) {
+            found.add(hits.fields(i).get("text"));
+            found.add(embedding.get(i).orElseThrow().toFloatArray());
+          }
+          return found;
+        };
+    var reader = ByHand.JACKSON.readerFor(ByHand.Result.class);
+    List<Object> theirs = new ArrayList<>();
+    for (var hit : reader.<ByHand.Result>readValue(body).root().children()) {
+      theirs.addAll(List.of(hit.fields().text(), hit.fields().embedding().values()));
+    }
+    check(Arrays.deepEquals(ours.get().toArray(), theirs.toArray()));
+    double[] seconds = Rounds.time(200, ours::get, () -> reader.readValue(body));
+    print("hits", 1, seconds[0], seconds[1]);
+  }
+
+  /** Vespa prints a bfloat16 cell as the double that it equals. */
+  private static byte[] result() throws IOException {
+    List<Object> hits = new ArrayList<>();
+    for (var passage : CORPUS.passages(100)) {
+      double[] cells = new double[passage.vector().length];
+      Arrays.setAll(
+          cells,
+          i -> Float.intBitsToFloat(Float.floatToRawIntBits(passage.vector()[i]) & 0xFFFF0000));
+      var embedding = Map.of("type", "tensor<bfloat16>(x[768])", "values", cells);
+      var fields =
+          Map.of(
+              "title",
+              passage.title(),
+              "text",
+              passage.text(),
+              "year",
+              passage.year(),
+              "embedding",
+              embedding);
+      hits.add(
+          Map.of("id", "id:docs:passage::" + passage.id(), "relevance", 0.5, "fields", fields));
+    }
+    return ByHand.JACKSON.writeValueAsBytes(Map.of("root", Map.of("children", hits)));
+  }
+
+  private void query(ManagedChannel channel) throws IOException {
+    float[] vector = CORPUS.floats(768);
+    var stub = CodecServiceGrpc.newBlockingStub(channel);
+    Supplier<Map<String, Object>> ours =
+        () -> client.encodeQuery(Map.of("vector", vector), MAPPING);
+    Supplier<String> bare =
+        () -> {
+          var bytes =
+              ByteBuffer.allocate(Float.BYTES * vector.length).order(ByteOrder.LITTLE_ENDIAN);
+          bytes.asFloatBuffer().put(vector);
+          var request =
+              EncodeRequest.newBuilder()
+                  .setType("tensor<float>(x[768])")
+                  .setFormat(Format.FORMAT_HEX);
+          request
+              .getTensorBuilder()
+              .setElementType(ElementType.ELEMENT_TYPE_FLOAT32)
+              .setData(UnsafeByteOperations.unsafeWrap(bytes.array()));
+          return stub.encode(request.build()).getText();
+        };
+    check(ours.get().size() == 2 && ours.get().get("input.query(q)").equals(bare.get()));
+    // The compiler needs some ten thousand calls.
+    Rounds.time(5000, ours::get, bare::get);
+    double[] seconds = Rounds.time(5000, ours::get, bare::get);
+    print("query", 1, seconds[0], seconds[1]);
+  }
+
+  private static void check(boolean same) {
+    if (!same) {
+      throw new AssertionError("the two results differ");
+    }
+  }
+
+  private static void print(String kind, int count, double ours, double theirs) {
+    System.out.printf(Locale.ROOT, "%s %.9f %.9f%n", kind, ours / count, theirs / count);
+  }
+}

@@ -35,9 +35,10 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
     var channel = Grpc.newChannelBuilder(args[0], InsecureChannelCredentials.create()).build();
     try (var client = TensorwireClient.builder(args[0]).plaintext().build()) {
       var benchmark = new DocumentBenchmark(client, new Rounds(Long.parseLong(args[1])));
+      // First, since its many calls warm up gRPC for the others.
+      benchmark.query(channel);
       benchmark.documents();
       benchmark.hits();
-      benchmark.query(channel);
     } finally {
       channel.shutdownNow();
     }
@@ -107,7 +108,7 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
       theirs.addAll(List.of(hit.fields().text(), hit.fields().embedding().values()));
     }
     check(Arrays.deepEquals(ours.get().toArray(), theirs.toArray()));
-    double[] seconds = Rounds.time(200, ours::get, () -> reader.readValue(body));
+    double[] seconds = Rounds.time(75, ours::get, () -> reader.readValue(body));
     print("hits", 1, seconds[0], seconds[1]);
   }
 
@@ -157,8 +158,6 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
           return stub.encode(request.build()).getText();
         };
     check(ours.get().size() == 2 && ours.get().get("input.query(q)").equals(bare.get()));
-    // The compiler needs some ten thousand calls.
-    Rounds.time(5000, ours::get, bare::get);
     double[] seconds = Rounds.time(5000, ours::get, bare::get);
     print("query", 1, seconds[0], seconds[1]);
   }

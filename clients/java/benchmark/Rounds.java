@@ -1,11 +1,14 @@
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 
 /** Runs pieces of work in turns, after warming up, and gives the median cost of each. */
 record Rounds(long serverPid) {
-  private static final long WARM_UP_NANOS = 2_500_000_000L;
+  private static final long LAP_NANOS = 1_000_000_000;
+  private static final int MAX_LAPS = 7;
+  private static final int QUIET_MILLIS = 40;
   private static final long ROUND_NANOS = 80_000_000;
   private static final int ROUNDS = 11;
 
@@ -49,10 +52,16 @@ record Rounds(long serverPid) {
     return Arrays.stream(seconds).mapToDouble(Rounds::median).toArray();
   }
 
+  /** Goes on until the compiler is all but idle. */
   private static void warmUp(Work[] works) throws IOException {
-    for (int round = 0; round < ROUNDS; round++) {
+    var compiler = ManagementFactory.getCompilationMXBean();
+    for (int lap = 0; lap < MAX_LAPS; lap++) {
+      long before = compiler.getTotalCompilationTime();
       for (Work work : works) {
-        repeat(work, WARM_UP_NANOS / ROUNDS / works.length);
+        repeat(work, LAP_NANOS / works.length);
+      }
+      if (compiler.getTotalCompilationTime() - before < QUIET_MILLIS) {
+        return;
       }
     }
   }

@@ -81,13 +81,14 @@ record Beside(Kind kind, int length, Elements elements, byte[] labelText, int[] 
 
   private static Beside labelled(String name, Tensor blocks, String[] labels) {
     int[] lengths = new int[labels.length];
-    for (int i = 0; i < labels.length; i++) {
-      lengths[i] = (int) Unicode.utf8Length(labels[i]);
-      if (lengths[i] < 0) {
-        throw Unicode.refusal("a key");
-      }
+    Arrays.setAll(lengths, i -> labels[i].length());
+    String joined = String.join("", labels);
+    byte[] text = joined.getBytes(UTF_8);
+    // Most labels are ASCII, which the JDK tells far sooner of all together.
+    if (text.length != joined.length() || !joined.equals(new String(text, UTF_8))) {
+      Arrays.setAll(lengths, i -> (int) Unicode.utf8Length(Unicode.check("a key", labels[i])));
     }
-    return of(name, blocks, String.join("", labels).getBytes(UTF_8), lengths);
+    return of(name, blocks, text, lengths);
   }
 
   /** Indices and values that do not fit each other are left for the server to judge. */

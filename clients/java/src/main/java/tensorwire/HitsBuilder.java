@@ -51,6 +51,10 @@ final class HitsBuilder {
   }
 
   Hits build(String digest) {
+    // The server cannot know which part is the last.
+    if (continues) {
+      warnings.add("the input is incomplete: its last page has a continuation token");
+    }
     Map<String, TensorField> built = new LinkedHashMap<>();
     tensors.forEach((name, field) -> built.put(name, field.build(size())));
     return new Hits(

@@ -229,6 +229,7 @@ class RecordsTest extends WithMappings {
         "terms",
         "terms",
         map("\uD83E", 1f, "\uDD8A", 2f),
+        map("a\uD83E", 1f),
         map(1, 1f, "1", 2f),
         map(null, 1f),
         map(List.of("a"), 1f),

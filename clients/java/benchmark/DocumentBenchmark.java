@@ -72,7 +72,9 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
     List<T> sample = records.subList(0, 20);
     var out = new ByteArrayOutputStream();
     feed.write(sample, out);
-    check(meaning(out.toByteArray()).equals(meaning(client.encodeDocuments(sample, MAPPING).lines())));
+    check(
+        meaning(out.toByteArray())
+            .equals(meaning(client.encodeDocuments(sample, MAPPING).lines())));
     return () -> feed.write(records, OutputStream.nullOutputStream());
   }
 

@@ -99,7 +99,7 @@ record DocumentCalls(Calls calls, String mapping, DocumentOptions options) {
 
   Map<String, Object> query(Batch values) {
     if (!values.faults.isEmpty()) {
-      throw values.faults.get(0).error();
+      throw TensorwireException.of(values.faults.get(0).asBadRow(-1, null));
     }
     var request =
         EncodeQueryRequest.newBuilder()

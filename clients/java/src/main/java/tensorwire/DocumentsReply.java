@@ -40,9 +40,8 @@ final class DocumentsReply {
       Fault fault = batch.faults.get(index);
       if (fault != null) {
         // The server had only a part of the record, so its line must go nowhere.
-        bad =
-            badRow(
-                fault, row, document != null ? document.key() : bad.hasId() ? bad.getId() : null);
+        String key = document != null ? document.key() : bad.hasId() ? bad.getId() : null;
+        bad = fault.asBadRow(row, key);
       }
       if (bad == null) {
         documents.add(document);
@@ -70,14 +69,6 @@ final class DocumentsReply {
     int bodyStart = reply.getBodyStarts(index);
     RowsReply.check(bodyStart > "{\"".length() && bodyStart < line.size(), "bodies");
     return new Document(row, ids.take(reply.getIdLengths(index)), line, bodyStart);
-  }
-
-  private static BadRow badRow(Fault fault, long row, String key) {
-    BadRow.Builder bad = fault.error().asBadRow(row);
-    if (key != null) {
-      bad.setId(key);
-    }
-    return (fault.member() == null ? bad : bad.setField(fault.member())).build();
   }
 
   private Documents result(List<Document> kept, List<Reject> rejects, TensorwireException failure) {

@@ -8,6 +8,8 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import tensorwire.v1.BadRow;
 
 /** Splits one record after the other into a line of JSON and the arrays beside it. */
 final class RecordWriter {
@@ -16,11 +18,16 @@ final class RecordWriter {
 
   /** Why a record cannot be written. The member is null if none is to blame. */
   record Fault(String member, RuntimeException cause) {
-    TensorwireException error() {
+    /** The row is negative for a query, and the key null if there is none. */
+    BadRow asBadRow(long row, String key) {
       String problem =
           cause instanceof IllegalArgumentException ? cause.getMessage() : cause.toString();
-      return TensorwireException.invalid(
-          "INVALID_VALUE", member == null ? problem : '"' + member + "\": " + problem, cause);
+      String message = member == null ? problem : '"' + member + "\": " + problem;
+      BadRow.Builder bad =
+          TensorwireException.invalid("INVALID_VALUE", message, null).asBadRow(row);
+      Optional.ofNullable(key).ifPresent(bad::setId);
+      Optional.ofNullable(member).ifPresent(bad::setField);
+      return bad.build();
     }
   }
 

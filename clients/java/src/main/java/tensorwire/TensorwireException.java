@@ -151,7 +151,7 @@ public final class TensorwireException extends RuntimeException {
 
   /** As the error of a record, where the server could not name that. */
   BadRow.Builder asBadRow(long row) {
-    String message = "row " + row + ": " + error.getMessage();
+    String message = (row < 0 ? "" : "row " + row + ": ") + error.getMessage();
     return BadRow.newBuilder().setRow(row).setError(error.toBuilder().setMessage(message));
   }
 

@@ -177,14 +177,23 @@ class DocumentsTest extends WithMappings {
   }
 
   @Test
+  void aQuerysErrorNamesItsInput() {
+    for (Object bad : List.of(new float[3], new Object())) {
+      var error =
+          assertThrows(
+              TensorwireException.class,
+              () -> client.encodeQuery(Map.of("q_tokens", List.of(bad)), ITEMS));
+      assertEquals(Status.Code.INVALID_ARGUMENT, error.code());
+      assertTrue(
+          error.field().orElseThrow().contains("q_tokens") && error.row().isEmpty(),
+          error.getMessage());
+    }
+  }
+
+  @Test
   void adviceNamesTheKeysOfAMapping() {
-    var error =
-        assertThrows(
-            TensorwireException.class,
-            () -> client.encodeQuery(Map.of("q_bits", new float[] {Float.NaN}), ITEMS));
-    assertEquals(Status.Code.INVALID_ARGUMENT, error.code());
     var row = Map.of("sku", "a", "part", 0, "tokens", new float[][] {{300, 0}});
-    error =
+    var error =
         assertThrows(
             TensorwireException.class,
             () ->
@@ -201,10 +210,6 @@ class DocumentsTest extends WithMappings {
     Map<String, Object> large = Map.of("q_tokens", new float[500_000][2]);
     var tokens = (Map<?, ?>) client.encodeQuery(large, ITEMS).get("input.query(q_tokens)");
     assertEquals(500_000, ((Map<?, ?>) tokens.get("blocks")).size());
-    assertFails(
-        Status.Code.INVALID_ARGUMENT,
-        "INVALID_VALUE",
-        () -> client.encodeQuery(Map.of("vector", VECTOR, "alpha", new Object()), ITEMS));
   }
 
   @Test

@@ -93,7 +93,9 @@ class HitsTest extends WithMappings {
   @Test
   void onlyTheLastPageTellsWhetherMoreFollow() {
     String more = page(LONG, ",'continuation':'abc'");
-    assertTrue(decode(more, more, more, more).incomplete());
+    Hits cut = decode(more, more, more, more);
+    assertTrue(cut.incomplete());
+    assertEquals(1, cut.warnings().size());
     Hits whole = decode(more, more, more, page(LONG, ""));
     assertFalse(whole.incomplete());
     assertEquals(List.of(), whole.warnings());
@@ -116,6 +118,8 @@ class HitsTest extends WithMappings {
     String line = "{'id':'id:n:doc::1','fields':{" + LONG + "}}";
     String bad = "{'id':'id:n:doc::2','fields':{'short':[1]}}";
     var error = assertThrows(TensorwireException.class, () -> decode(line, line, line, line, bad));
-    assertEquals("4 id:n:doc::2 short", error.row().getAsInt() + " " + error.id().get() + " " + error.field().get());
+    assertEquals(
+        "4 id:n:doc::2 short",
+        error.row().getAsInt() + " " + error.id().get() + " " + error.field().get());
   }
 }

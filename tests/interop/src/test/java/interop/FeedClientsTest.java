@@ -44,7 +44,8 @@ import tensorwire.Documents;
  */
 @Timeout(120)
 class FeedClientsTest extends WithServer {
-  private record Item(String sku, int part, String tenant, String name, float[] vector, Map<String, Float> terms) {}
+  private record Item(
+      String sku, int part, String tenant, String name, float[] vector, Map<String, Float> terms) {}
 
   private static final String SKU = "a/b?c %41";
 
@@ -66,7 +67,8 @@ class FeedClientsTest extends WithServer {
   /** A put of part 1, or an update of part 2. */
   private static Documents encode(String sku, boolean update) {
     var item = new Item(sku, update ? 2 : 1, "süd ost", TITLE, VECTOR, TERMS);
-    return client.encodeDocuments(List.of(item), "item", DocumentOptions.defaults().withUpdate(update));
+    return client.encodeDocuments(
+        List.of(item), "item", DocumentOptions.defaults().withUpdate(update));
   }
 
   private static byte[] lines(String sku) throws IOException {
@@ -83,7 +85,20 @@ class FeedClientsTest extends WithServer {
   @Test
   void vespasCommandTakesTheLines() throws Exception {
     Files.write(folder.resolve("feed.jsonl"), lines(SKU));
-    assertDocuments(SKU, Mock.receive(url -> Programs.run(0, folder, Programs.vespa(), "feed", "--target", url, "--connections", "1", "feed.jsonl")));
+    assertDocuments(
+        SKU,
+        Mock.receive(
+            url ->
+                Programs.run(
+                    0,
+                    folder,
+                    Programs.vespa(),
+                    "feed",
+                    "--target",
+                    url,
+                    "--connections",
+                    "1",
+                    "feed.jsonl")));
   }
 
   @Test
@@ -105,7 +120,8 @@ class FeedClientsTest extends WithServer {
         url -> {
           try (FeedClient feed = feedClient(url)) {
             feed.put(DocumentId.of(put.id()), put.body(), OperationParameters.empty()).get();
-            feed.update(DocumentId.of(update.id()), update.body(), OperationParameters.empty()).get();
+            feed.update(DocumentId.of(update.id()), update.body(), OperationParameters.empty())
+                .get();
           }
         };
     assertDocuments(SKU_WITH_PLUS, Mock.receive(sender));
@@ -124,7 +140,8 @@ class FeedClientsTest extends WithServer {
   }
 
   private static void send(String method, String url, String body) throws Exception {
-    var request = HttpRequest.newBuilder(URI.create(url)).method(method, BodyPublishers.ofString(body));
+    var request =
+        HttpRequest.newBuilder(URI.create(url)).method(method, BodyPublishers.ofString(body));
     var http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     assertEquals(200, http.send(request.build(), BodyHandlers.discarding()).statusCode());
   }
@@ -140,7 +157,8 @@ class FeedClientsTest extends WithServer {
   @ValueSource(booleans = {false, true})
   void pyvespaTakesDocumentsAndInputs(boolean embedded) throws Exception {
     String codec = embedded ? "embedded" : address;
-    Map<String, String> bodies = Mock.receive(url -> Programs.script(folder, "mapped.py", codec, url));
+    Map<String, String> bodies =
+        Mock.receive(url -> Programs.script(folder, "mapped.py", codec, url));
     assertInputs(bodies.remove(SEARCH));
     assertDocuments(SKU, bodies);
   }

@@ -20,7 +20,9 @@ import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.util.Callback;
 
-/** Stands in for Vespa on loopback, with HTTP/1.1 and with the HTTP/2 that its feed clients need. */
+/**
+ * Stands in for Vespa on loopback, with HTTP/1.1 and with the HTTP/2 that its feed clients need.
+ */
 final class Mock extends Handler.Abstract {
   interface Sender {
     void sendTo(String url) throws Exception;
@@ -35,7 +37,8 @@ final class Mock extends Handler.Abstract {
     http.setUriCompliance(UriCompliance.UNSAFE);
     var server = new Server();
     var connector =
-        new ServerConnector(server, new HttpConnectionFactory(http), new HTTP2CServerConnectionFactory(http));
+        new ServerConnector(
+            server, new HttpConnectionFactory(http), new HTTP2CServerConnectionFactory(http));
     connector.setHost("127.0.0.1");
     server.addConnector(connector);
     var mock = new Mock();

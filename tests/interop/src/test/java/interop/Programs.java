@@ -34,7 +34,8 @@ final class Programs {
   }
 
   /** Runs one of the Python scripts beside the tests. */
-  static void script(Path folder, String name, String... arguments) throws IOException, InterruptedException {
+  static void script(Path folder, String name, String... arguments)
+      throws IOException, InterruptedException {
     var command = new ArrayList<>(List.of(python(), Path.of(name).toAbsolutePath().toString()));
     command.addAll(List.of(arguments));
     run(0, folder, command.toArray(String[]::new));

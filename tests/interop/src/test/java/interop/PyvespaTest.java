@@ -1,29 +1,10 @@
 package interop;
 
-import static com.yahoo.document.json.DocumentOperationType.PUT;
-import static com.yahoo.document.json.DocumentOperationType.UPDATE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
-import com.yahoo.document.DataType;
-import com.yahoo.document.Document;
-import com.yahoo.document.DocumentPut;
-import com.yahoo.document.DocumentType;
-import com.yahoo.document.DocumentUpdate;
-import com.yahoo.document.TensorDataType;
 import com.yahoo.tensor.Tensor;
-import java.io.IOException;
-import java.io.InputStream;
-import java.net.InetSocketAddress;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.zip.GZIPInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -41,7 +22,8 @@ class PyvespaTest extends WithServer {
 
   @Test
   void vespaFindsTheTensorsInAFeedAndAQuery(@TempDir Path folder) throws Exception {
-    Map<String, String> bodies = Mock.receive(url -> Programs.script(folder, "feed_and_query.py", address, url));
+    Map<String, String> bodies =
+        Mock.receive(url -> Programs.script(folder, "feed_and_query.py", address, url));
 
     Map<?, ?> parameters = Vespa.parameters(bodies.get("POST /search/"));
     FIELDS.forEach(

@@ -25,7 +25,8 @@ abstract class WithServer {
                 "serve",
                 "--listen=127.0.0.1:0",
                 "--admin-listen=127.0.0.1:0",
-                "--log-format=json", "--mappings=app")
+                "--log-format=json",
+                "--mappings=app")
             .start();
     var log = server.errorReader(UTF_8);
     address = SlimeUtils.jsonToSlimeOrThrow(log.readLine()).get().field("grpc").asString();

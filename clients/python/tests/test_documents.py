@@ -293,7 +293,7 @@ def test_the_command_gives_the_same_lines_and_bad_rows_however_a_table_is_cut(
             assert lines == fed
             assert [(row, own.id, own.field) for row, own in bad] == [own[:3] for own in rejects]
             assert all(
-                theirs[3].split("; ")[0] in own.problem
+                theirs[3].startswith(own.problem)
                 for (_, own), theirs in zip(bad, rejects, strict=True)
             )
             errors.append([vars(own) for _, own in bad])

@@ -143,14 +143,11 @@ def _slices(table: Any, count: Callable[[], int]) -> Iterator[Any]:
 
 
 def _moved(error: TensorwireError, rows: int) -> TensorwireError:
-    own, row = f"row {error.row}", (error.row or 0) + rows
-    error.problem = error.problem.replace(own, f"row {row}", 1)
-    return reworded(error, error.message.replace(own, f"row {row}", 1), row)
+    row = (error.row or 0) + rows
+    return reworded(error, error.message.replace(f"row {error.row}", f"row {row}", 1), row)
 
 
 def _error(fault: Any) -> TensorwireError:
-    reason, message, problem, remedies = fault[0]
-    # With its place in front, as a server gives it.
-    error = error_of(reason, message, "".join(message.partition(problem)[:2]), remedies)
+    error = error_of(*fault[0])
     error.row, error.id, error.field = fault[1:]
     return error

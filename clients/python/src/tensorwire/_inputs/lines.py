@@ -228,6 +228,6 @@ def _fault(
     )
     message = f"{', '.join(words)}: {problem}"
     code = grpc.StatusCode.INVALID_ARGUMENT
-    error = TensorwireError(code, "INVALID_VALUE", message, row=row)
+    error = TensorwireError(code, "INVALID_VALUE", message, problem=problem, row=row)
     error.id, error.field, error.__cause__ = id, field, cause
     return error

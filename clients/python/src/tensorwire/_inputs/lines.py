@@ -24,7 +24,7 @@ Types = Callable[[str], Sequence[str]]
 # Room for an array's row and length, and for its share of its column's name and shape.
 _ARRAY_BYTES = 16
 _WITH_NEWLINE = orjson.OPT_APPEND_NEWLINE
-# The keys of Vespa's own operations, whose fields the server looks for in the JSON.
+# The keys of Vespa's own operations, whose fields are read as JSON, with binary data as base64.
 _OPERATION = frozenset(
     {"put", "id", "update", "remove", "fields", "condition", "create", "pathId", "groupname"}
 )

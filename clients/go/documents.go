@@ -2,6 +2,7 @@ package tensorwire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"iter"
 	"net/url"
@@ -24,7 +25,7 @@ type Report struct {
 }
 
 func (r *Report) add(next Report) {
-	r.Count, r.Digest = r.Count+next.Count, next.Digest
+	r.Count, r.Digest = r.Count+next.Count, cmp.Or(next.Digest, r.Digest)
 	r.Rejects, r.Warnings = append(r.Rejects, next.Rejects...), append(r.Warnings, next.Warnings...)
 }
 

@@ -128,6 +128,14 @@ func TestBadRowsAreCountedInTheWholeInput(t *testing.T) {
 	equal(t, []int{report.Count, bytes.Count(lines.Bytes(), []byte("\n"))}, []int{1500, 1500})
 }
 
+func TestARecordThatIsTooLargeForTheServerFailsAlone(t *testing.T) {
+	c := serve(t, "--mappings", app, "--memory-budget=32MiB", "--max-message-size=2MiB").connect().Client
+	items := []item{itemOf(0), {Text: strings.Repeat("a", 20<<20)}, itemOf(2)}
+	documents := must(tw.EncodeDocuments(bounded(t), c, items, "items", tw.DocumentOptions{Rejects: true}))(t)
+	wantError(t, documents.Rejects[0], codes.ResourceExhausted, "MEMORY_LIMIT")
+	equal(t, []int{documents.Count, documents.Rejects[0].Row, slices.Collect(documents.All())[1].Row}, []int{2, 1, 2})
+}
+
 func TestAdviceNamesTheKeysOfAMapping(t *testing.T) {
 	c := serve(t, "--mappings", app).connect()
 	_, err := tw.EncodeDocuments(bounded(t), c.Client, []row{{"sku": 1, "part": 0, "tokens": [][]int{{300, 0}}}}, "items", tw.DocumentOptions{})

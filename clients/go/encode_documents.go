@@ -152,7 +152,12 @@ func (c *Client) sendSheet(ctx context.Context, p *pin, s *sheet, options Docume
 	}
 	alone := func(i int) error {
 		reply := new(codecpb.EncodeDocumentsResponse)
-		if err := c.inPieces(ctx, codecpb.CallInPiecesRequest_CALL_ENCODE_DOCUMENTS, request(i, i+1), reply); err != nil {
+		if err := c.inPieces(ctx, codecpb.CallInPiecesRequest_CALL_ENCODE_DOCUMENTS, request(i, i+1), reply); tooLarge(err) {
+			// No other way is left, and the record is at fault.
+			bad := &RowError{Row: s.firstRow + i, Err: err}
+			parts = append(parts, Documents{Report: Report{Rejects: []*RowError{bad}, Digest: p.digest()}, firstRow: bad.Row})
+			return nil
+		} else if err != nil {
 			return err
 		}
 		return keep(reply, nil, i, i+1)

@@ -15,7 +15,7 @@ export interface Lines extends Report {
 
 export function addToReport(report: Report, next: Report): void {
   report.count += next.count;
-  report.digest = next.digest;
+  report.digest ||= next.digest;
   for (const reject of next.rejects) report.rejects.push(reject);
   report.warnings.push(...next.warnings);
 }

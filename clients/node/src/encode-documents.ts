@@ -1,7 +1,15 @@
 // Records to documents, a message at a time.
 import type { Call } from "./call.js";
 import { Documents, type Lines } from "./documents.js";
-import { badReply, fromItem, kindOf, type TensorwireError, unsupported } from "./errors.js";
+import {
+  badReply,
+  fromItem,
+  inRow,
+  isTooLarge,
+  kindOf,
+  type TensorwireError,
+  unsupported,
+} from "./errors.js";
 import { halving, inOrder } from "./flights.js";
 import { isList } from "./lists.js";
 import { inPieces, Pin, restarting } from "./mappings.js";
@@ -109,13 +117,22 @@ async function sendSheet(
     method.requestSerialize({ ...pin, update, firstRow: sheet.firstRow + start }),
     ...sheet.cut(start, end, method.requestType, "records"),
   ];
-  const alone = async (n: number) =>
-    linesOf(
-      pin.checked(await inPieces(call, "EncodeDocuments", request(n, n + 1))),
-      sheet,
-      n,
-      n + 1,
-    );
+  async function alone(n: number): Promise<Lines> {
+    try {
+      return linesOf(
+        pin.checked(await inPieces(call, "EncodeDocuments", request(n, n + 1))),
+        sheet,
+        n,
+        n + 1,
+      );
+    } catch (error) {
+      if (!isTooLarge(error)) throw error;
+      // No other way is left, and the record is at fault.
+      const [firstRow, none] = [sheet.firstRow + n, method.responseDeserialize(Buffer.of())];
+      const rejects = [inRow(error as TensorwireError, firstRow)];
+      return { ...none, digest: pin.digest, firstRow, count: 0, rejects };
+    }
+  }
   if (sheet.size > MESSAGE_BYTES) return [await alone(0)];
   return halving(0, sheet.count, alone, async (start, end) => [
     linesOf(pin.checked(await sendPieces(call, method, request(start, end))), sheet, start, end),

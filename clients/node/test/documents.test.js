@@ -206,6 +206,21 @@ test("bad rows are counted in the whole input", async () => {
   );
 });
 
+test("a record that is too large for the server fails alone", async (t) => {
+  const flags = ["--memory-budget=32MiB", "--max-message-size=2MiB"];
+  const client = (await startServer(t, "--mappings", app, ...flags)).connect();
+  const items = itemsOf(3).with(1, { sku: 1, part: 0, text: "a".repeat(20 * 2 ** 20) });
+  const documents = await client.encodeDocuments(items, "items", { rejects: true });
+  assert.deepEqual(
+    documents.rejects.map(({ row, reason }) => [row, reason]),
+    [[1, "MEMORY_LIMIT"]],
+  );
+  assert.deepEqual(
+    Array.from(documents, ({ row }) => row),
+    [0, 2],
+  );
+});
+
 test("each document is a request", async () => {
   const operations = [
     { put: "id:shop:doc:n=7:a:b", fields: { year: 1 } },

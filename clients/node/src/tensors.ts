@@ -96,10 +96,11 @@ export function* unstacked(stacked: CheckedTensor): Generator<CheckedTensor> {
     throw unsupported(`${labels.length} labels cannot be shared equally among ${count} rows`);
   }
   const [rowBytes, rowLabels] = [bytes.length / count, labels.length / count];
+  const { buffer, byteOffset } = bytes;
   for (let row = 0; row < count; row++) {
     const own = rowLabels > 0 ? labels.slice(row * rowLabels, (row + 1) * rowLabels) : NONE;
     const layout = { shape, elementType, indexedDimensions, mappedDimensions, labels: own };
-    yield tensorOf(layout, bytes.subarray(row * rowBytes, (row + 1) * rowBytes), type);
+    yield tensorOf(layout, new Uint8Array(buffer, byteOffset + row * rowBytes, rowBytes), type);
   }
 }
 

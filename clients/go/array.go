@@ -60,8 +60,6 @@ func (a *array) take(v reflect.Value) (rest reflect.Value, err error) {
 		a.shape, a.pieces, a.isTaken = append(a.shape, v.Len()), append(a.pieces, v.Bytes()), true
 	case v.Type() == reflect.TypeFor[[]any]():
 		a.isTaken = a.takeFloats(v.Interface().([]any))
-	// The server tells one of Vespa's operations by the object under this name.
-	case a.name == "fields":
 	case v.Type() == reflect.TypeFor[map[string]float32]():
 		a.isTaken = a.takeWeights(v.Interface().(map[string]float32))
 	case kind == reflect.Map || kind == reflect.Struct:

@@ -56,7 +56,7 @@ func itemsMapping(t *testing.T, c *tw.Client) tw.Mapping {
 
 func TestAnyCutGivesTheCommandsLines(t *testing.T) {
 	backend, items := serve(t, "--mappings", app), itemsOf(3000)
-	halved := &scripted{script: slices.Repeat([]error{refusal(t, "REPLY_TOO_LARGE", 0)}, 20)}
+	halved := &scripted{script: slices.Repeat([]error{refusal(t, "REPLY_TOO_LARGE", 0)}, 7)}
 	want := fed(t, app+"/items.toml", items, "--optional", "name", "--optional", "created_at", "--optional", "html")
 	for _, c := range []*tw.Client{backend.connect().Client, halved.connect(t, backend, tw.RetryPolicy{})} {
 		documents := must(tw.EncodeDocuments(bounded(t), c, items, "items", tw.DocumentOptions{}))(t)

@@ -23,15 +23,14 @@ export interface RecordArray {
 const KEYS_OF_FORMS = ["type", "values", "cells", "blocks", "indices", "size"];
 
 /** Gives nothing for a value that stays in the JSON, where its field's type says what it means. */
-export function arrayIn(name: string, value: object): RecordArray | undefined {
+export function arrayIn(value: object): RecordArray | undefined {
   if (Buffer.isBuffer(value)) return { nest: vectorOf(value), isBinary: true };
   if (Array.isArray(value) || isTypedArray(value)) {
     const nest = evenNest(value);
     return nest && { nest };
   }
   if (describesTensor(value)) return tensorIn(value);
-  // The server tells one of Vespa's operations by the object under "fields".
-  if (!isLabelMap(value) || name === "fields") return undefined;
+  if (!isLabelMap(value)) return undefined;
   const [labels, values] = membersOf(value);
   if (labels.every((label) => KEYS_OF_FORMS.includes(label))) return sparseIn(labels, values);
   const nest = evenNest(values);

@@ -58,7 +58,7 @@ export function rowOf(record: unknown): Row {
 function memberJson(row: Row, name: string, given: unknown): string {
   try {
     const value = asItSays(given);
-    const array = typeof value === "object" && value !== null ? arrayIn(name, value) : undefined;
+    const array = typeof value === "object" && value !== null ? arrayIn(value) : undefined;
     if (!array) return recordJson(value);
     const { nest, labels, indices } = array;
     // A label's length takes a byte or more.

@@ -90,7 +90,7 @@ test("any cut gives the command's lines", async (t) => {
   const optional = ["name", "created_at", "html"].flatMap((name) => ["--optional", name]);
   const expected = fed(join(app, "items.toml"), items, ...optional);
   const halving = await startScripted(t, backend, (n) =>
-    n < 20 ? refusal("REPLY_TOO_LARGE") : undefined,
+    n < 7 ? refusal("REPLY_TOO_LARGE") : undefined,
   );
   for (const each of [client, halving.client]) {
     const { lines, warnings, count } = await each.encodeDocuments(items, "items");

@@ -15,22 +15,33 @@ import (
 
 const mapping = "items"
 
-// item is a row of rows.jsonl, whose tokens and terms each come in two forms.
+// item has what the rows of rows.jsonl hold in one way only.
 type item struct {
-	SKU       string         `json:"sku"`
-	Part      int            `json:"part"`
-	Name      string         `json:"name"`
-	Vector    []float32      `json:"vector"`
-	Year      *int           `json:"year,omitempty"`
-	Created   time.Time      `json:"created_at,omitzero"`
-	Tags      []string       `json:"tags,omitempty"`
-	HTML      string         `json:"html,omitempty"`
-	Scores    []float32      `json:"scores,omitempty"`
-	Grid      [][3]float32   `json:"grid,omitempty"`
-	Thumbnail []byte         `json:"thumbnail,omitempty"`
-	Terms     any            `json:"terms,omitempty"`
-	Tokens    any            `json:"tokens,omitempty"`
-	Stock     map[string]int `json:"stock,omitempty"`
+	SKU       string       `json:"sku"`
+	Part      int          `json:"part"`
+	Name      string       `json:"name"`
+	Vector    []float32    `json:"vector"`
+	Year      *int         `json:"year,omitempty"`
+	Created   time.Time    `json:"created_at,omitzero"`
+	Tags      []string     `json:"tags,omitempty"`
+	HTML      string       `json:"html,omitempty"`
+	Scores    []float32    `json:"scores,omitempty"`
+	Grid      [][3]float32 `json:"grid,omitempty"`
+	Thumbnail []byte       `json:"thumbnail,omitempty"`
+}
+
+// A document's fields come in the order of its record's, so each order has a struct.
+type numberedItem struct {
+	item
+	Tokens [][]float32        `json:"tokens,omitempty"`
+	Terms  map[string]float32 `json:"terms,omitempty"`
+	Stock  map[string]int     `json:"stock,omitempty"`
+}
+
+type labelledItem struct {
+	item
+	Terms  sparse               `json:"terms"`
+	Tokens map[string][]float32 `json:"tokens"`
 }
 
 type sparse struct {
@@ -42,24 +53,14 @@ func input(name string) []byte {
 	return must(os.ReadFile(filepath.Join(os.Args[3], name)))
 }
 
-// either is a parsed value as an A, or else as a B.
-func either[A, B any](value any) any {
-	if value == nil {
-		return nil
-	}
-	text, a, b := must(json.Marshal(value)), new(A), new(B)
-	if json.Unmarshal(text, a) == nil {
-		return a
-	}
-	return must(b, json.Unmarshal(text, b))
-}
-
-func items(yield func(item) bool) {
+func items(yield func(any) bool) {
 	for line := range bytes.Lines(input("rows.jsonl")) {
-		var row item
-		must(0, json.Unmarshal(line, &row))
-		row.Tokens = either[[][]float32, map[string][]float32](row.Tokens)
-		if row.Terms = either[map[string]float32, sparse](row.Terms); !yield(row) {
+		var row any = new(numberedItem)
+		if json.Unmarshal(line, row) != nil {
+			row = new(labelledItem)
+			must(0, json.Unmarshal(line, row))
+		}
+		if !yield(row) {
 			return
 		}
 	}

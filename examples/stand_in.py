@@ -21,7 +21,7 @@ class StandIn(HTTPServer):
     def search(self, query: dict[str, Any]) -> dict[str, Any]:
         vector = floats(query["input.query(q)"], 4)
         assert bytes.fromhex(query["input.query(q_bits)"]) == np.packbits(vector > 0).tobytes()
-        hits = []
+        hits: list[dict[str, Any]] = []
         for id, fields in self.documents.items():
             cells = floats(fields["embedding"]["values"], 2)
             summary = {

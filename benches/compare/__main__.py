@@ -15,6 +15,7 @@ from compare import (
     embedded,
     engines,
     exports,
+    page,
     report,
     rows,
     service,
@@ -46,8 +47,7 @@ GROUPS = {
 
 parser = argparse.ArgumentParser(prog="benches/run")
 parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
-parser.add_argument("--write", action="store_true", help="put the tables in docs/performance.md")
-parser.add_argument("--chart", type=Path, help="also draw the ratios, as SVG")
+parser.add_argument("--write", action="store_true", help="renew docs/performance.md and its chart")
 parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
 args = parser.parse_args()
 if unknown := set(args.groups) - set(GROUPS):
@@ -55,14 +55,11 @@ if unknown := set(args.groups) - set(GROUPS):
 
 os.sched_setaffinity(0, {CLIENT_CORE})
 programs = Programs.find(args.peers)
-table: list[report.Row] = []
 print(report.HEADING)
 for group in args.groups or GROUPS:
-    first = len(table)
+    table = []
     for row in GROUPS[group](programs):
         print(row.markdown(), flush=True)
         table.append(row)
     if args.write:
-        report.write_table(group, table[first:])
-if args.chart:
-    report.draw(table, args.chart)
+        page.write(group, table)

@@ -14,13 +14,13 @@ from compare.report import Row, share
 ROOT = Path(__file__).parents[2]
 HEX = "hex by hand"
 KINDS = {
-    "caller": ("a document with text and 768 floats, the caller's CPU", HEX, 0.5),
-    "both": ("the same, the caller's and the server's CPU", HEX, 1),
-    "numbers": ("the same, the caller's CPU", "numbers through the JSON library", 0.125),
-    "colbert": ("a ColBERT document, the caller's CPU", HEX, 0.7),
-    "sparse": ("a sparse document, the caller's CPU", "by hand", 0.7),
-    "hits": ("100 hits with tensors as numbers, time", "the JSON library", 0.5),
-    "query": ("a query with two inputs, median time", "one bare Encode call", 1.15),
+    "caller": ("a document with text and 768 floats: CPU", HEX, 0.5),
+    "both": ("the same, with the server's CPU", HEX, 1),
+    "numbers": ("the same: CPU", "numbers through the JSON library", 0.125),
+    "colbert": ("a ColBERT document: CPU", HEX, 0.7),
+    "sparse": ("a sparse document: CPU", "by hand", 0.7),
+    "hits": ("100 hits with tensors as numbers", "the JSON library", 0.5),
+    "query": ("a query with two inputs: median", "one bare Encode call", 1.15),
 }
 
 

@@ -30,12 +30,10 @@ impl ColumnRuns {
         ty: &str,
         mapped: Vec<String>,
         indexed: Vec<String>,
-        empty_shape: Vec<u64>,
+        pack_bits: bool,
     ) -> PyResult<Self> {
         let ty: Option<TensorType> = ty.parse().ok();
-        let packs =
-            empty_shape.last().copied() > ty.as_ref().and_then(|ty| ty.indexed().last()?.fixed_size());
-        let levels = Levels::of_names(ty.as_ref(), &mapped, &indexed).with_block_of(ty.as_ref(), packs);
+        let levels = Levels::of_names(ty.as_ref(), &mapped, &indexed).with_block_of(ty.as_ref(), pack_bits);
         Ok(Self { chunks: Chunks::of(column)?, levels, runs: None })
     }
 

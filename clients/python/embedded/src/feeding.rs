@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow_array::builder::LargeStringBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_schema::{DataType, Field, Schema};
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{DataType, Schema};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule};
+use pyo3::types::PyBytes;
 use tensorwire::documents::{Batch, Feeder, Heading, Lines, Mapping, Note, in_mapping};
 
-use crate::arrow::{self, Chunks};
+use crate::arrow::Chunks;
 use crate::buffers::append;
 use crate::memory;
 use crate::records::Opener;
@@ -180,33 +179,4 @@ impl<'a, 'py> Feeding<'a, 'py> {
             (lines, self.ids, self.bad, self.notes.iter().map(|note| note.worded(in_mapping)).collect());
         Ok((fed, Spare((self.is_update, self.keeps_rejects), self.feeder, self.lines), self.largest))
     }
-}
-
-/// An Arrow stream of `id`, `operation` and `error`, with a row for each row that was given.
-#[pyfunction]
-pub fn operations<'py>(
-    py: Python<'py>,
-    lines: &[u8],
-    ids: &str,
-    bad: Vec<(usize, Option<String>, String)>,
-) -> PyResult<Bound<'py, PyCapsule>> {
-    memory::check(lines.len() as u64)?;
-    let table = py.detach(|| {
-        let mut columns =
-            [ids.len(), lines.len(), 0].map(|bytes| LargeStringBuilder::with_capacity(1024, bytes));
-        let mut good = ids.split_terminator('\0').zip(str::from_utf8(lines).ok()?.split_terminator('\n'));
-        let mut bad = bad.iter().peekable();
-        for row in 0.. {
-            let values = match bad.next_if(|(at, ..)| *at == row) {
-                Some((_, id, error)) => [id.as_deref(), None, Some(error)],
-                None if let Some((id, line)) = good.next() => [Some(id), Some(line), None],
-                None => break,
-            };
-            columns.iter_mut().zip(values).for_each(|(column, value)| column.append_option(value));
-        }
-        let fields = ["id", "operation", "error"].map(|name| Field::new(name, DataType::LargeUtf8, true));
-        let arrays = columns.map(|mut column| Arc::new(column.finish()) as ArrayRef);
-        RecordBatch::try_new(Schema::new(fields.to_vec()).into(), arrays.into()).ok()
-    });
-    arrow::stream(py, &table.ok_or_else(|| PyValueError::new_err("these are not the lines of a feed"))?)
 }

@@ -46,13 +46,14 @@ impl Table {
         Ok(all)
     }
 
-    /// The hits' scores, or else the tensors and the features that are numbers.
-    fn stacked(&self, scores: bool) -> Vec<Tensors<'_>> {
+    /// As float64.
+    fn scores(&self) -> Elements {
+        Elements(bytemuck::cast_slice(&self.0.scores()).to_vec())
+    }
+
+    /// The tensors, and the features that are numbers.
+    fn stacked(&self) -> Vec<Tensors<'_>> {
         let rows = self.__len__() as u64;
-        if scores {
-            let data = Elements(bytemuck::cast_slice(&self.0.scores()).to_vec());
-            return vec![("", String::new(), data, "float64", vec![rows], Vec::new(), None)];
-        }
         let all = self.0.tensors().map(
             |Stacked { name, ty, element_type, data, missing, block_counts, labels }| {
                 let first = if ty.is_dense() {

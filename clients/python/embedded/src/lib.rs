@@ -24,7 +24,6 @@ fn tensorwire_embedded(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("Refusal", module.py().get_type::<refusal::Refusal>())?;
     module.add_function(wrap_pyfunction!(memory::free_memory, module)?)?;
     module.add("DocumentRefusal", module.py().get_type::<refusal::DocumentRefusal>())?;
-    module.add_function(wrap_pyfunction!(feeding::operations, module)?)?;
     module.add_class::<application::Application>()?;
     module.add_class::<columns::ColumnRuns>()?;
     module.add_class::<compiled::Compiled>()

@@ -109,7 +109,7 @@ class _Columns:
         others = {tensor.name for tensor in self._replies[0].tensors}
         if _SCORE in table.column_names:
             others.add(_SCORE)
-        elif not np.isnan(self._relevance()).all():
+        elif not np.isnan(self.scores()).all():
             others.add(_USUAL_SCORE)
         return {
             name: _each(_arrow.layout_of(table.field(n)))(list(table.column(n).to_pylist()))
@@ -117,12 +117,10 @@ class _Columns:
             if n and name not in others
         }
 
-    def _relevance(self) -> Any:
+    def scores(self) -> Any:
         return np.concatenate([np.array(reply.relevance, np.float64) for reply in self._replies])
 
-    def stacked(self, scores: bool) -> list[Stacked]:
-        if scores:
-            return [(_SCORE, "tensor()", self._relevance(), "float64", [len(self)], [], None)]
+    def stacked(self) -> list[Stacked]:
         return list(map(self._stacked, range(len(self._replies[0].tensors))))
 
     def _stacked(self, column: int) -> Stacked:

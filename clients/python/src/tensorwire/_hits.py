@@ -21,7 +21,8 @@ class Table(Protocol):
     def stream(self) -> object: ...
     def ids(self) -> list[str]: ...
     def fields(self) -> dict[str, list[Any]]: ...
-    def stacked(self, scores: bool) -> list[Stacked]: ...
+    def scores(self) -> Any: ...
+    def stacked(self) -> list[Stacked]: ...
 
 
 class Hits:
@@ -60,9 +61,7 @@ class Hits:
     @property
     def relevance(self) -> NDArray[np.float64]:
         """Each hit's score. A document that is no hit has NaN."""
-        for _, _, data, elements, shape, _, _ in self._table.stacked(True):
-            return np.ndarray(shape, DTYPES[elements], data)
-        return np.full(len(self), np.nan)
+        return np.frombuffer(self._table.scores())
 
     @property
     def fields(self) -> dict[str, list[Any]]:
@@ -90,7 +89,7 @@ class Hits:
         if self._stacked is None:
             tensors: dict[str, Rows] = {}
             lacking = {}
-            for name, type, data, elements, shape, missing, blocks in self._table.stacked(False):
+            for name, type, data, elements, shape, missing, blocks in self._table.stacked():
                 array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
                 tensors[name] = _mapped(type, array, missing, *blocks) if blocks else array
                 lacking[name] = missing

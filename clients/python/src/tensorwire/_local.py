@@ -19,7 +19,6 @@ from . import _elements
 from ._batches import alone
 from ._engine import RowResults, Write
 from ._errors import TensorwireError, deadline_exceeded, no_memory, unsupported
-from ._inputs.tensors import block_shape
 from ._results import DecodedRows, Inspection, TensorHeader, array_of, tensor_of
 from ._settings import Settings
 from ._steps import Plan
@@ -80,7 +79,7 @@ class Local:
 
     def arrow_rows(self, column: Any, settings: Settings) -> Iterator[ArrayRows | TensorwireError]:
         mapped, indexed, _, _ = settings.dimensions
-        runs = binding().ColumnRuns(column, settings.type, mapped, indexed, block_shape(settings))
+        runs = binding().ColumnRuns(column, settings.type, mapped, indexed, settings.pack_bits)
         for run in runs:
             yield unsupported(run) if isinstance(run, str) else _rows_of(settings, *run)
 

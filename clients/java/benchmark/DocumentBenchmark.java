@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import tensorwire.Hits;
 import tensorwire.TensorField;
 import tensorwire.TensorwireClient;
@@ -34,48 +35,63 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
   public static void main(String[] args) throws IOException {
     var channel = Grpc.newChannelBuilder(args[0], InsecureChannelCredentials.create()).build();
     try (var client = TensorwireClient.builder(args[0]).plaintext().build()) {
-      var benchmark = new DocumentBenchmark(client, new Rounds(Long.parseLong(args[1])));
-      // First, since its many calls warm up gRPC for the others.
-      benchmark.query(channel);
-      benchmark.documents();
-      benchmark.hits();
+      new DocumentBenchmark(client, new Rounds(Long.parseLong(args[1]))).run(channel);
     } finally {
       channel.shutdownNow();
     }
   }
 
-  private void documents() throws IOException {
+  /** Two ways to do the same for so many documents, results or queries. */
+  private record Pair(int count, Rounds.Work ours, Rounds.Work theirs) {}
+
+  private void run(ManagedChannel channel) throws IOException {
     var passages = CORPUS.passages(2000);
-    var cost =
-        rounds.cpu(
-            ours(passages), checked(passages, BY_HAND::hex), checked(passages, BY_HAND::numbers));
-    print("caller", passages.size(), cost[0].caller(), cost[1].caller());
-    print("both", passages.size(), cost[0].both(), cost[1].caller());
-    print("numbers", passages.size(), cost[0].caller(), cost[2].caller());
-    compare("colbert", CORPUS.tokens(500), BY_HAND::tokens);
-    compare("sparse", CORPUS.terms(2000), BY_HAND::terms);
+    Pair hex = feeds(passages, BY_HAND::hex);
+    Pair numbers = feeds(passages, BY_HAND::numbers);
+    Pair colbert = feeds(CORPUS.tokens(500), BY_HAND::tokens);
+    Pair sparse = feeds(CORPUS.terms(2000), BY_HAND::terms);
+    Pair hits = hits();
+    Pair query = query(channel);
+    // All together, or each kind would undo what was compiled for the last.
+    Rounds.warmUp(
+        Stream.of(hex, numbers, colbert, sparse, hits, query)
+            .flatMap(pair -> Stream.of(pair.ours, pair.theirs))
+            .toList());
+
+    var cost = rounds.cpu(hex.ours, hex.theirs, numbers.theirs);
+    print("caller", hex.count, cost[0].caller(), cost[1].caller());
+    print("both", hex.count, cost[0].both(), cost[1].caller());
+    print("numbers", hex.count, cost[0].caller(), cost[2].caller());
+    printCpu("colbert", colbert);
+    printCpu("sparse", sparse);
+    printTime("hits", hits, 75);
+    printTime("query", query, 5000);
   }
 
-  private <T> void compare(String kind, List<T> records, Feed<T> theirs) throws IOException {
-    var cost = rounds.cpu(ours(records), checked(records, theirs));
-    print(kind, records.size(), cost[0].caller(), cost[1].caller());
+  private void printCpu(String kind, Pair pair) throws IOException {
+    var cost = rounds.cpu(pair.ours, pair.theirs);
+    print(kind, pair.count, cost[0].caller(), cost[1].caller());
   }
 
-  private Rounds.Work ours(List<?> records) {
-    return () ->
-        client
-            .encodeDocuments(records.iterator(), MAPPING)
-            .writeTo(OutputStream.nullOutputStream());
+  private static void printTime(String kind, Pair pair, int runs) throws IOException {
+    double[] seconds = Rounds.time(runs, pair.ours, pair.theirs);
+    print(kind, pair.count, seconds[0], seconds[1]);
   }
 
-  private <T> Rounds.Work checked(List<T> records, Feed<T> feed) throws IOException {
+  private <T> Pair feeds(List<T> records, Feed<T> feed) throws IOException {
     List<T> sample = records.subList(0, 20);
     var out = new ByteArrayOutputStream();
     feed.write(sample, out);
     check(
         meaning(out.toByteArray())
             .equals(meaning(client.encodeDocuments(sample, MAPPING).lines())));
-    return () -> feed.write(records, OutputStream.nullOutputStream());
+    return new Pair(
+        records.size(),
+        () ->
+            client
+                .encodeDocuments(records.iterator(), MAPPING)
+                .writeTo(OutputStream.nullOutputStream()),
+        () -> feed.write(records, OutputStream.nullOutputStream()));
   }
 
   /** The two sides spell a feed differently. */
@@ -91,7 +107,7 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
     return parts;
   }
 
-  private void hits() throws IOException {
+  private Pair hits() throws IOException {
     byte[] body = result();
     Supplier<List<Object>> ours =
         () -> {
@@ -110,8 +126,7 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
       theirs.addAll(List.of(hit.fields().text(), hit.fields().embedding().values()));
     }
     check(Arrays.deepEquals(ours.get().toArray(), theirs.toArray()));
-    double[] seconds = Rounds.time(75, ours::get, () -> reader.readValue(body));
-    print("hits", 1, seconds[0], seconds[1]);
+    return new Pair(1, ours::get, () -> reader.readValue(body));
   }
 
   /** Vespa prints a bfloat16 cell as the double that it equals. */
@@ -139,7 +154,7 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
     return ByHand.JACKSON.writeValueAsBytes(Map.of("root", Map.of("children", hits)));
   }
 
-  private void query(ManagedChannel channel) throws IOException {
+  private Pair query(ManagedChannel channel) {
     float[] vector = CORPUS.floats(768);
     var stub = CodecServiceGrpc.newBlockingStub(channel);
     Supplier<Map<String, Object>> ours =
@@ -160,8 +175,7 @@ public record DocumentBenchmark(TensorwireClient client, Rounds rounds) {
           return stub.encode(request.build()).getText();
         };
     check(ours.get().size() == 2 && ours.get().get("input.query(q)").equals(bare.get()));
-    double[] seconds = Rounds.time(5000, ours::get, bare::get);
-    print("query", 1, seconds[0], seconds[1]);
+    return new Pair(1, ours::get, bare::get);
   }
 
   private static void check(boolean same) {

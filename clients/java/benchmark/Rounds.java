@@ -3,14 +3,16 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 
-/** Runs pieces of work in turns, after warming up, and gives the median cost of each. */
+/** Runs pieces of work in turns, and gives the median cost of each. */
 record Rounds(long serverPid) {
-  private static final long LAP_NANOS = 1_000_000_000;
-  private static final int MAX_LAPS = 7;
+  private static final long SELF = ProcessHandle.current().pid();
+  private static final long LAP_NANOS = 1_500_000_000;
+  private static final int MAX_LAPS = 15;
   private static final int QUIET_MILLIS = 40;
   private static final long ROUND_NANOS = 80_000_000;
-  private static final int ROUNDS = 11;
+  private static final int ROUNDS = 9;
 
   interface Work {
     void run() throws IOException;
@@ -22,14 +24,12 @@ record Rounds(long serverPid) {
   Cost[] cpu(Work... works) throws IOException {
     double[][] caller = new double[works.length][ROUNDS];
     double[][] both = new double[works.length][ROUNDS];
-    warmUp(works);
-    long self = ProcessHandle.current().pid();
     for (int round = 0; round < ROUNDS; round++) {
       for (int i = 0; i < works.length; i++) {
         long server = cpuNanos(serverPid);
-        long own = cpuNanos(self);
+        long own = cpuNanos(SELF);
         int runs = repeat(works[i], ROUND_NANOS);
-        caller[i][round] = (cpuNanos(self) - own) / 1e9 / runs;
+        caller[i][round] = (cpuNanos(SELF) - own) / 1e9 / runs;
         both[i][round] = caller[i][round] + (cpuNanos(serverPid) - server) / 1e9 / runs;
       }
     }
@@ -41,7 +41,6 @@ record Rounds(long serverPid) {
   /** The median seconds of single runs. */
   static double[] time(int runs, Work... works) throws IOException {
     double[][] seconds = new double[works.length][runs];
-    warmUp(works);
     for (int run = 0; run < runs; run++) {
       for (int i = 0; i < works.length; i++) {
         long start = System.nanoTime();
@@ -52,13 +51,18 @@ record Rounds(long serverPid) {
     return Arrays.stream(seconds).mapToDouble(Rounds::median).toArray();
   }
 
-  /** Goes on until the compiler is all but idle. */
-  private static void warmUp(Work[] works) throws IOException {
+  /**
+   * Goes on until the compiler is all but idle. Laps are in CPU time, which other load leaves
+   * alone.
+   */
+  static void warmUp(List<Work> works) throws IOException {
     var compiler = ManagementFactory.getCompilationMXBean();
     for (int lap = 0; lap < MAX_LAPS; lap++) {
       long before = compiler.getTotalCompilationTime();
-      for (Work work : works) {
-        repeat(work, LAP_NANOS / works.length);
+      for (long end = cpuNanos(SELF) + LAP_NANOS; cpuNanos(SELF) < end; ) {
+        for (Work work : works) {
+          repeat(work, ROUND_NANOS);
+        }
       }
       if (compiler.getTotalCompilationTime() - before < QUIET_MILLIS) {
         return;

@@ -81,8 +81,12 @@ record Beside(Kind kind, int length, Elements elements, byte[] labelText, int[] 
 
   private static Beside labelled(String name, Tensor blocks, String[] labels) {
     int[] lengths = new int[labels.length];
-    Arrays.setAll(lengths, i -> labels[i].length());
-    String joined = String.join("", labels);
+    var all = new StringBuilder(8 * labels.length);
+    for (int i = 0; i < labels.length; i++) {
+      lengths[i] = labels[i].length();
+      all.append(labels[i]);
+    }
+    String joined = all.toString();
     byte[] text = joined.getBytes(UTF_8);
     // Most labels are ASCII, which the JDK tells far sooner of all together.
     if (text.length != joined.length() || !joined.equals(new String(text, UTF_8))) {

@@ -134,7 +134,7 @@ def joined(lines: pa.Array) -> pa.Buffer:
 
 
 def _table_of_good(documents: Documents) -> pa.Table:
-    """What `pa.table(documents)` gives in several times as long, since that checks the text again."""
+    """As `pa.table(documents)`, which for so few rows would take as long as making them."""
     lines, ids, end = documents.lines, pa.array(documents.ids, pa.large_string()), -1
     ends = [0, *((end := lines.index(b"\n", end + 1)) - row for row in range(len(ids)))]
     buffers = np.array(ends, np.int64), lines.replace(b"\n", b"")

@@ -60,7 +60,7 @@ def codec(folder: None) -> tensorwire.Embedded:
     return tensorwire.Embedded(mappings="app")
 
 
-@pytest.fixture(params=["embedded", "client"])
+@pytest.fixture(params=["embedded", pytest.param("client", marks=pytest.mark.full)])
 def either(request: pytest.FixtureRequest, codec: tensorwire.Embedded) -> Iterator[Any]:
     if request.param == "embedded":
         yield codec

@@ -63,6 +63,7 @@ def test_the_manuals_examples(spark: SparkSession, corpus: str, tmp_path: Path) 
             support.run(recipe, names)
 
 
+@pytest.mark.parametrize("either", ["embedded", "client"], indirect=True)
 def test_sparks_own_types(spark: SparkSession, either: Any, tmp_path: Path) -> None:
     schema = StructType.fromDDL("""id long, `created.at` timestamp, seen timestamp,
         local timestamp_ntz, day date, price decimal(10,2), code decimal(30,3),

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from ._errors import unsupported
 from ._folders import File
-from ._tasks import STEP_BYTES, Encoder
+from ._tasks import Encoder
 
 # A task of this many stored bytes takes far longer than it takes to start.
 _TASK_BYTES = 256 << 20
@@ -21,7 +21,7 @@ _TASK_BYTES = 256 << 20
 _FOOTERS_AT_ONCE = 16
 # Large enough for an object store, and far less than a row group may be.
 _READ_BYTES = 8 << 20
-_MAX_BATCH_ROWS = 4096
+_BATCH_BYTES, _MAX_BATCH_ROWS = 4 << 20, 4096
 _SPARK = b"org.apache.spark.sql.parquet.row.metadata"
 
 
@@ -127,7 +127,7 @@ class _Reader:
         sizes = self.sizes()
         for group in groups:
             row, end = starts[group : group + 2]
-            rows = max(1, min((end - row) * STEP_BYTES // sizes[group], _MAX_BATCH_ROWS))
+            rows = max(1, min((end - row) * _BATCH_BYTES // sizes[group], _MAX_BATCH_ROWS))
             for batch in self._parquet.iter_batches(rows, [group], self._columns, False):
                 yield self._completed(batch, row), row
                 row += len(batch)

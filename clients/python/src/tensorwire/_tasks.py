@@ -17,7 +17,7 @@ Codec = Embedded | Client
 
 OPERATIONS = pa.schema([(name, pa.large_string()) for name in ("id", "operation", "error")])
 # A step's rows and its result each take about this, so both stay in the cache.
-STEP_BYTES = 1 << 20
+_STEP_BYTES = 1 << 20
 # What small rows give says little about those after them.
 _FIRST_ROWS, _MAX_ROWS = 16, 4096
 # The codec counts within a step, which means nothing to the job's owner.
@@ -34,11 +34,11 @@ class _Steps:
         start = 0
         while start < len(batch):
             rows = batch.slice(start, self._rows)
-            while len(rows) > 1 and rows.nbytes > 4 * STEP_BYTES:
+            while len(rows) > 1 and rows.nbytes > 4 * _STEP_BYTES:
                 rows = rows.slice(0, len(rows) // 2)
             result = work(rows, start)
             start += len(rows)
-            fitting = len(rows) * STEP_BYTES // max(result.nbytes, 1)
+            fitting = len(rows) * _STEP_BYTES // max(result.nbytes, 1)
             self._rows = max(1, min(fitting, 16 * self._rows, _MAX_ROWS))
             yield result
 

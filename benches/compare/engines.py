@@ -1,7 +1,8 @@
-"""tensorwire.spark and tensorwire.ray as whole jobs on two cores, from Parquet to files of a feed."""
+"""Spark, Ray and shards as whole jobs on two cores, from Parquet to files of a feed."""
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from unittest.mock import patch
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from compare.documents import embedded, records, same_feed
+from compare.documents import MAPPING, SCHEMA, embedded, records, same_feed
 from compare.engine_peers import by_hand, in_spark, no_work
 from compare.programs import CLIENT_CORE, SERVER_CORE, Programs, medians, warm_memory
 from compare.report import Row, faster
@@ -60,14 +61,14 @@ def sample(folder: Path) -> bytes:
 
 
 def seconds(folder: Path, count: int = ROUNDS, **jobs: Job) -> dict[str, float]:
-    """Those whose names start with "ours" must give the documents of the job `by_hand`."""
+    """Those whose names start with "ours" must give the documents of the job `peer`."""
     times = medians(
         *(partial(timed, job, folder / name) for name, job in jobs.items()), count=count
     )
     samples = {name: sample(folder / name) for name in jobs}
     for name in jobs:
         if name.startswith("ours"):
-            assert samples[name] and same_feed(samples[name], samples["by_hand"]), name
+            assert samples[name] and same_feed(samples[name], samples["peer"]), name
         shutil.rmtree(folder / name)
     return dict(zip(jobs, times, strict=True))
 
@@ -82,6 +83,8 @@ def on_this_machine(folder: Path) -> Iterator[None]:
         "PYSPARK_PYTHON": sys.executable,
         # Ray reads this as it is imported, and then takes the loopback address.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # A new worker takes seconds to import Ray.
+        "RAY_kill_idle_workers_interval_ms": "0",
         "RAY_TMPDIR": str(folder),
         "RAY_USAGE_STATS_ENABLED": "0",
         "SPARK_LOCAL_IP": "127.0.0.1",
@@ -126,12 +129,12 @@ def on_spark(folder: Path, line: str) -> Iterator[Row]:
             folder,
             ours_of_paths=partial(ours, lambda: corpus),
             ours=partial(ours, lambda: spark.read.parquet(corpus)),
-            by_hand=partial(mapped, by_hand),
+            peer=partial(mapped, by_hand),
             no_work=partial(mapped, partial(no_work, line)),
         ) | seconds(folder, 2, json=as_json)
     peer, work = "mapInArrow with numpy and orjson", "Spark, from a DataFrame"
-    yield faster("Spark, from paths", took["ours_of_paths"], peer, took["by_hand"], 2)
-    yield faster(work, took["ours"], peer, took["by_hand"], None)
+    yield faster("Spark, from paths", took["ours_of_paths"], peer, took["peer"], 2)
+    yield faster(work, took["ours"], peer, took["peer"], None)
     yield faster(work, took["ours"], "Spark's own JSON writer", took["json"], 3.5)
     yield faster(work, took["ours"], "mapInArrow with no work in it", took["no_work"], 0.85)
 
@@ -153,16 +156,35 @@ def on_ray(folder: Path, line: str) -> Iterator[Row]:
         took = seconds(
             folder,
             ours=partial(job, lambda dataset: encode_documents(dataset, codec, "doc")),
-            by_hand=partial(job, partial(mapped, by_hand)),
+            peer=partial(job, partial(mapped, by_hand)),
             no_work=partial(job, partial(mapped, partial(no_work, line))),
         )
     ours = took["ours"]
-    yield faster("Ray Data", ours, "map_batches with numpy and orjson", took["by_hand"], 1.5)
+    yield faster("Ray Data", ours, "map_batches with numpy and orjson", took["peer"], 1.5)
     yield faster("Ray Data", ours, "map_batches with no work in it", took["no_work"], 0.85)
 
 
-def measure(_: Programs) -> Iterator[Row]:
+def in_shards(programs: Programs, folder: Path) -> Row:
+    (folder / "doc.sd").write_text(SCHEMA.format(cells=CELLS, bytes=CELLS // 8))
+    (folder / "doc.toml").write_text(MAPPING)
+
+    def job(count: int, path: str) -> None:
+        os.mkdir(path)
+        feed = [programs.tensorwire, "feed", f"{folder}/corpus", f"--mapping={folder}/doc.toml"]
+        flags = ([f"--shard={at}/{count}", f"--output={path}/{at}"] for at in range(count))
+        threads = f"--threads={2 // count}"
+        runs = [
+            subprocess.Popen([*feed, threads, *own], stderr=subprocess.DEVNULL) for own in flags
+        ]
+        assert [run.wait() for run in runs] == [0] * count
+
+    took = seconds(folder, ours=partial(job, 2), peer=partial(job, 1))
+    return faster("feed, as two shards", took["ours"], "one run on two threads", took["peer"], None)
+
+
+def measure(programs: Programs) -> Iterator[Row]:
     with TemporaryDirectory(ignore_cleanup_errors=True) as name, on_this_machine(Path(name)):
         line = write_corpus(Path(name, "corpus"))
+        yield in_shards(programs, Path(name))
         yield from on_spark(Path(name), line)
         yield from on_ray(Path(name), line)

@@ -21,7 +21,7 @@ from compare.engine_peers import by_hand, in_spark, no_work
 from compare.programs import CLIENT_CORE, SERVER_CORE, Programs, medians, warm_memory
 from compare.report import Row, faster
 
-FILES, GROUPS, GROUP_ROWS, CELLS, ROUNDS = 4, 5, 10_000, 768, 5
+FILES, GROUPS, GROUP_ROWS, CELLS, ROUNDS = 4, 5, 10_000, 768, 3
 DOCUMENTS = FILES * GROUPS * GROUP_ROWS
 
 # Writes a feed to the folder that it is given.

@@ -12,12 +12,12 @@ PAGE = Path(__file__).parents[2] / "docs/performance.md"
 HEADING = "| Work | Ours | Beside | Theirs | Times as fast |\n| --- | --- | --- | --- | --- |\n"
 # Of each group, the rows whose work and peer match.
 SHOWN = {
-    "backends": r"with text .* / hex|sparse|100 hits",
-    "documents": r"document with 768|query|100 hits .* numbers|10 hits .* hex",
+    "backends": r"with text .* / hex|ColBERT|sparse|100 hits",
+    "documents": r"document with 768|100 hits .* numbers|10 hits .* hex",
     "corpus": r"Parquet to a feed.* / a script|to Parquet",
     "exports": r"CSV to a feed, 40",
-    "engines": r"paths|own JSON|Ray.* numpy",
-    "streams": r"EncodeStream",
+    "engines": r"numpy",
+    "streams": r"EncodeStream /",
     "codec": r"Encode 768 float cells / Vespa",
 }
 

@@ -53,7 +53,8 @@ fn table(stream: &[u8], meter: &Arc<Budget>) -> Result {
         }
         if let Some((field, column)) = rows.schema_ref().fields().iter().zip(rows.columns()).next_back() {
             let mapped = vec!["k".to_owned(); stream.len() / 8 % 2];
-            let runs = Runs::new(field, column, Levels::of_names(None, &mapped, &[]), 1 << 10, Some(meter.clone()));
+            let runs =
+                Runs::new(field, column, Levels::of_names(None, &mapped, &[]), 1 << 10, Some(meter.clone()));
             runs.take(100).for_each(drop);
         }
     }
@@ -62,10 +63,16 @@ fn table(stream: &[u8], meter: &Arc<Budget>) -> Result {
 
 /// The first bytes say how the text's own bytes are cut into arrays.
 fn records(input: &[u8], meter: &Arc<Budget>) -> Result {
-    let Some((&[name, elements, rows, len, width, labels], text)) = input.split_first_chunk() else { return Ok(()) };
-    let name = ["vector", "terms", "tokens", "grid", "stock", "scores", "q_tokens", "sku"][usize::from(name % 8)];
+    let Some((&[name, elements, rows, len, width, labels], text)) = input.split_first_chunk() else {
+        return Ok(());
+    };
+    let name =
+        ["vector", "terms", "tokens", "grid", "stock", "scores", "q_tokens", "sku"][usize::from(name % 8)];
     let element_type = ElementType::ALL.get(usize::from(elements % 14)).copied();
-    let (lengths, shape) = (vec![u32::from(len % 9); usize::from(rows % 3)], vec![u32::from(width % 4); usize::from(width / 100)]);
+    let (lengths, shape) = (
+        vec![u32::from(len % 9); usize::from(rows % 3)],
+        vec![u32::from(width % 4); usize::from(width / 100)],
+    );
     let items = lengths.iter().sum::<u32>() as usize;
     let bytes = items * shape.iter().product::<u32>() as usize * element_type.map_or(1, ElementType::size);
     let (label_lengths, filler) = (vec![1; items * usize::from(labels % 3)], input.repeat(200));
@@ -86,7 +93,8 @@ fn records(input: &[u8], meter: &Arc<Budget>) -> Result {
 }
 
 fn hits(body: &[u8], meter: &Arc<Budget>) -> Result {
-    let survey = Survey::new(MAPPING.clone(), Vec::new(), Some(meter.clone())).with_labelled(body.len() % 2 == 1);
+    let survey =
+        Survey::new(MAPPING.clone(), Vec::new(), Some(meter.clone())).with_labelled(body.len() % 2 == 1);
     let hits = Extractor::whole(survey, body, &mut None, &mut Report::default())?;
     let lines = hits.field_lines(Some(meter.clone()))?;
     assert_eq!(lines.iter().filter(|&&byte| byte == b'\n').count(), hits.scores().len());

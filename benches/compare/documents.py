@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
+from compare.engine_peers import puts
 from compare.peers import Array
 from compare.programs import Programs
 from compare.report import Row, faster
@@ -82,29 +83,7 @@ def records(count: int, cells: int) -> list[Record]:
 def lines(
     ids: list[str], titles: list[str], texts: list[str], years: list[int], matrix: Array
 ) -> bytes:
-    """A bare hex string is all that a dense field needs."""
-    cells = matrix.view("<u2")[:, 1::2].astype(">u2")
-    bits = np.packbits(matrix > 0, axis=1)
-    return b"".join(
-        [
-            orjson.dumps(
-                {
-                    "put": "id:doc:doc::" + id,
-                    "fields": {
-                        "title": title,
-                        "text": text,
-                        "year": year,
-                        "embedding": row.data.hex(),
-                        "bits": packed.data.hex(),
-                    },
-                },
-                option=orjson.OPT_APPEND_NEWLINE,
-            )
-            for id, title, text, year, row, packed in zip(
-                ids, titles, texts, years, cells, bits, strict=True
-            )
-        ]
-    )
+    return b"".join(puts((ids, titles, texts, years), matrix, orjson.OPT_APPEND_NEWLINE))
 
 
 def of_table(table: Any) -> bytes:

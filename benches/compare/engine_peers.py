@@ -1,6 +1,6 @@
 """What a user would run in Spark's and Ray's workers, which import this."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,28 +11,32 @@ import pyarrow as pa
 ROWS = 250
 
 
+def puts(columns: Iterable[list[Any]], matrix: Any, option: int | None = None) -> list[bytes]:
+    """From ids, titles, texts and years. A bare hex string is all that a dense field needs."""
+    cells = matrix.view("<u2")[:, 1::2].astype(">u2")
+    bits = np.packbits(matrix > 0, axis=1)
+    return [
+        orjson.dumps(
+            {
+                "put": "id:doc:doc::" + id,
+                "fields": {
+                    "title": title,
+                    "text": text,
+                    "year": year,
+                    "embedding": row.data.hex(),
+                    "bits": packed.data.hex(),
+                },
+            },
+            option=option,
+        )
+        for id, title, text, year, row, packed in zip(*columns, cells, bits, strict=True)
+    ]
+
+
 def by_hand(batch: Any) -> Iterator[Any]:
-    """A bare hex string is all that a dense field needs."""
     for whole in pa.table(batch).to_batches(ROWS):
         matrix = whole["vector"].flatten().to_numpy().reshape(len(whole), -1)
-        cells = matrix.view("<u2")[:, 1::2].astype(">u2")
-        bits = np.packbits(matrix > 0, axis=1)
-        columns = (whole[name].to_pylist() for name in ("id", "title", "text", "year"))
-        lines = [
-            orjson.dumps(
-                {
-                    "put": "id:doc:doc::" + id,
-                    "fields": {
-                        "title": title,
-                        "text": text,
-                        "year": year,
-                        "embedding": row.data.hex(),
-                        "bits": packed.data.hex(),
-                    },
-                }
-            )
-            for id, title, text, year, row, packed in zip(*columns, cells, bits, strict=True)
-        ]
+        lines = puts((whole[name].to_pylist() for name in ("id", "title", "text", "year")), matrix)
         yield pa.table({"operation": pa.array(lines, pa.binary()).view(pa.string())})
 
 

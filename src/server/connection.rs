@@ -124,7 +124,17 @@ async fn accept_calls(
     // Spread by a tenth either way, so that clients that came together do not all return together.
     let spread = 0.9 + (RandomState::new().hash_one(peer.address) % 200) as f64 / 1000.0;
     let age = sleep(server.config.max_connection_age.mul_f64(spread));
-    let mut time_to_go = pin!(server.shutdown.draining.run_until_cancelled(age));
+    // This is polled after each turn of reading, so it needs no waker.
+    let window_is_worn = poll_fn(|_| match ration.hidden() > connection_window(&server.config) / 4 {
+        true => Poll::Ready(()),
+        false => Poll::Pending,
+    });
+    let mut time_to_go = pin!(async {
+        tokio::select! {
+            _ = server.shutdown.draining.run_until_cancelled(age) => {}
+            () = window_is_worn => {}
+        }
+    });
     let mut silence = pin!(async {
         let mut was_asked = false;
         loop {
@@ -147,7 +157,7 @@ async fn accept_calls(
             biased;
             end = poll_fn(|cx| calls.poll_turn(cx)) => return Ok(end?),
             () = &mut silence => return Err("the peer is silent, and does not answer a ping".into()),
-            _ = &mut time_to_go, if !leaving => {
+            () = &mut time_to_go, if !leaving => {
                 calls.connection.graceful_shutdown();
                 leaving = true;
                 checks.reset();
@@ -203,14 +213,18 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Calls<'_, S> {
     }
 }
 
+/// Room for every stream's window, so that stalled calls cannot starve the others. The budget bounds
+/// what is held, since a call that it does not cover is reset.
+fn connection_window(config: &Config) -> u64 {
+    (config.window_size * u64::from(config.max_streams)).min(MAX_WINDOW)
+}
+
 fn settings(config: &Config, buffers: Buffers) -> h2::server::Builder {
     let streams = config.max_streams as usize;
     let mut settings = h2::server::Builder::new();
     settings
         .initial_window_size(config.window_size as u32)
-        // Room for every stream's window, so that stalled calls cannot starve the others. The
-        // budget bounds what is held, since a call that it does not cover is reset.
-        .initial_connection_window_size((config.window_size * streams as u64).min(MAX_WINDOW) as u32)
+        .initial_connection_window_size(connection_window(config) as u32)
         .max_frame_size(buffers.frame)
         // Small frames do not wait in h2, and a client that sends many does no wrong.
         .data_frame_budget(usize::MAX / 2)

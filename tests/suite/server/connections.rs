@@ -73,6 +73,48 @@ async fn a_finished_connection_is_not_reset_while_its_client_still_speaks() {
 }
 
 #[tokio::test]
+async fn data_after_a_cancel_spares_the_other_calls_and_a_worn_window_gets_a_new_connection() {
+    let [data, headers, reset, settings, go_away, window_update] = [0, 1, 3, 4, 7, 8];
+    let frame = |kind: u8, flags: u8, stream: u32, body: &[u8]| {
+        [&(body.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), body].concat()
+    };
+    let head = b"\x83\x86\x01\x01a\x04\x1c/grpc.health.v1.Health/Check\x0f\x10\x10application/grpc";
+    // The connection's window is 256 KiB.
+    let server = Server::start(&["--max-streams", "4", "--window-size", "64KiB"]);
+    let mut socket = TcpStream::connect(&server.grpc).await.unwrap();
+    socket.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await.unwrap();
+    socket.write_all(&frame(settings, 0, 0, &[])).await.unwrap();
+    let mut farewells = Vec::new();
+    for round in 0..5 {
+        let (spared, cancelled) = (4 * round + 1, 4 * round + 3);
+        let frames = [
+            frame(headers, 4, spared, head),
+            frame(headers, 4, cancelled, head),
+            // The server resets the stream for this, as after a refusal, and the two resets cross.
+            frame(window_update, 0, cancelled, &i32::MAX.to_be_bytes()),
+            frame(reset, 0, cancelled, &[0, 0, 0, 8]),
+            frame(data, 0, cancelled, &[0; 16 << 10]),
+            frame(data, 1, spared, &framed(&[])),
+        ];
+        socket.write_all(&frames.concat()).await.unwrap();
+        let mut reply = Vec::new();
+        while reply.is_empty() || (round == 4 && farewells.is_empty()) {
+            let mut head = [0; 9];
+            socket.read_exact(&mut head).await.unwrap();
+            let mut body = vec![0; usize::from(u16::from_be_bytes([head[1], head[2]]))];
+            socket.read_exact(&mut body).await.unwrap();
+            if head[3] == go_away {
+                farewells.push((round, body[7]));
+            } else if head[3] == data {
+                reply = body;
+            }
+        }
+        assert_eq!(reply, framed(&[8, 1]), "the reply is SERVING");
+    }
+    assert_eq!(farewells, [(4, 0)], "the only GOAWAY is the last round's, with no error");
+}
+
+#[tokio::test]
 async fn the_limit_on_open_files_is_raised_or_the_cap_is_lowered_and_probes_answer() {
     for (limit, served) in [("-Sn 100", 150.0), ("-n 100", 60.0)] {
         let mut shell = Command::new("/bin/sh");

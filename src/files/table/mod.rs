@@ -1,10 +1,12 @@
 //! Parquet and Arrow files, read as batches of rows.
 
 mod batch;
+mod columns;
 mod ipc;
 mod logical;
 mod pace;
 mod parquet;
+mod vectors;
 
 use std::ops::Range;
 

@@ -43,12 +43,8 @@ pub struct Group {
     pub pace: Arc<Pace>,
 }
 
-impl RowGroups for Group {
-    fn num_rows(&self) -> usize {
-        self.metadata.row_group(self.index).num_rows().max(0) as usize
-    }
-
-    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
+impl Group {
+    pub fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>> {
         let chunk = self.metadata.row_group(self.index).column(leaf);
         let column = chunk.column_descr();
         let width = match column.physical_type() {
@@ -58,7 +54,7 @@ impl RowGroups for Group {
             Type::INT96 | Type::BYTE_ARRAY => 16,
             Type::FIXED_LEN_BYTE_ARRAY => column.type_length().max(0) as usize,
         };
-        Ok(Box::new(Once(Some(Watched {
+        Ok(Box::new(Watched {
             pages: SerializedPageReader::new(self.file.clone(), chunk, self.num_rows(), None)?,
             pace: self.pace.clone(),
             // With its two levels.
@@ -69,7 +65,17 @@ impl RowGroups for Group {
             held: 0,
             last: 0,
             share: 0,
-        }))))
+        }))
+    }
+}
+
+impl RowGroups for Group {
+    fn num_rows(&self) -> usize {
+        self.metadata.row_group(self.index).num_rows().max(0) as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
+        Ok(Box::new(Once(Some(self.pages(leaf)?))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
@@ -81,13 +87,13 @@ impl RowGroups for Group {
     }
 }
 
-struct Once(Option<Watched>);
+struct Once(Option<Box<dyn PageReader>>);
 
 impl Iterator for Once {
     type Item = Result<Box<dyn PageReader>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(Ok(Box::new(self.0.take()?)))
+        self.0.take().map(Ok)
     }
 }
 

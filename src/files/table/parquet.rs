@@ -7,14 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::{DataType, Schema, SchemaRef};
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection,
-};
-use parquet::arrow::{FieldLevels, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::batch::{Batch, Run, Runs, damaged, each_alone, guard};
+use super::columns::{Next, Reader};
 use super::logical;
 use super::pace::{Group, Pace};
 use crate::files::{Content, Input, Result};
@@ -59,12 +58,7 @@ impl Parquet {
         let stored = metadata.file_metadata().schema_descr();
         let mask = ProjectionMask::roots(stored, roots().map(|(root, _)| root));
         let null_row = roots().map(|(_, column)| null_size(column.data_type())).fold(64, u64::saturating_add);
-        let levels =
-            match guard(&name, || parquet_to_arrow_field_levels(stored, mask.clone(), Some(schema.fields())))
-            {
-                Ok(levels) => Arc::new(levels),
-                Err(error) => return Box::new([Err(error)].into_iter()),
-            };
+        let roots: Arc<[usize]> = roots().map(|(root, _)| root).collect();
         Box::new((kept.start..kept.end.min(metadata.num_row_groups())).flat_map(move |index| -> Runs {
             let group = metadata.row_group(index);
             let rows = group.num_rows().max(0) as u64;
@@ -75,7 +69,8 @@ impl Parquet {
                 name: name.clone(),
                 stored: stored_bytes(group) as f64,
                 group: Group { file: file.clone(), metadata: metadata.clone(), index, pace },
-                levels: levels.clone(),
+                schema: schema.clone(),
+                roots: roots.clone(),
                 reader: None,
                 row_bytes,
                 start: next_row,
@@ -125,8 +120,10 @@ fn null_size(ty: &DataType) -> u64 {
 struct Batches {
     name: Arc<str>,
     group: Group,
-    levels: Arc<FieldLevels>,
-    reader: Option<ParquetRecordBatchReader>,
+    schema: SchemaRef,
+    /// The columns that are wanted.
+    roots: Arc<[usize]>,
+    reader: Option<Reader>,
     /// The group's bytes in the file, and those of a mean row when it is decoded.
     stored: f64,
     row_bytes: usize,
@@ -138,30 +135,25 @@ struct Batches {
 
 impl Batches {
     fn read(&mut self) -> Result<Option<Batch>> {
-        let Self { name, group, levels, reader, rows, done, .. } = self;
+        let Self { name, group, schema, roots, reader, rows, done, .. } = self;
+        let mut is_first = *done == 0;
         let batch = loop {
             let read = guard(name, || {
                 let reader = match &mut *reader {
                     Some(reader) => reader,
-                    slot => {
-                        let rest = std::iter::once(*done as usize..*rows as usize);
-                        let rest =
-                            (*done > 0).then(|| RowSelection::from_consecutive_ranges(rest, *rows as usize));
-                        slot.insert(ParquetRecordBatchReader::try_new_with_row_groups(
-                            levels,
-                            group,
-                            group.pace.rows,
-                            rest,
-                        )?)
-                    }
+                    slot => slot.insert(Reader::try_new(group, schema, roots, *done as usize, is_first)?),
                 };
                 group.pace.batches.fetch_add(1, Relaxed);
-                reader.next().transpose()
+                reader.next(group.pace.rows)
             });
-            match group.pace.fewer.load(Relaxed) {
-                0 => break read?,
-                rows => (*reader, group.pace) = (None, Arc::new(Pace { rows, ..Pace::default() })),
-            }
+            let rows = match (read, group.pace.fewer.load(Relaxed)) {
+                (_, fewer @ 1..) => fewer,
+                (Err(error), _) => return Err(error),
+                (Ok(Next::Rows(batch)), _) => break Some(batch),
+                (Ok(Next::End), _) => break None,
+                (Ok(Next::NoVectors), _) => group.pace.rows,
+            };
+            (*reader, group.pace, is_first) = (None, Arc::new(Pace { rows, ..Pace::default() }), false);
         };
         let Some(batch) = batch else {
             let fault = || damaged(name, format!("a row group declares {rows} rows, and has {done}"));

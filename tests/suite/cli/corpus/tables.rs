@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::types::{Float32Type, Int8Type, UInt8Type};
 use arrow_array::*;
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::Field;
 use parquet::arrow::ArrowWriter;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
 
 use super::*;
 
@@ -60,6 +62,56 @@ fn rows_keep_their_order_and_their_numbers() {
         let reject = &json_lines(&sandbox.read("bad"))[0];
         assert_eq!((&reject["row"], &reject["record"]["id"]), (&17_003.into(), &17_003.into()));
         assert_eq!(reject["reason"], "at item 0: a cell is null, and a tensor has only numbers");
+    }
+}
+
+/// Lists of `items` with these lengths. With `has_gap`, one near the end is null or empty.
+fn nested(random: &mut fastrand::Rng, items: ArrayRef, mut lengths: Vec<usize>, has_gap: bool) -> ArrayRef {
+    let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
+    let gap = lengths.len() - random.usize(2..20);
+    let is_null = has_gap && random.bool();
+    if has_gap && !is_null {
+        lengths[gap + 1] += std::mem::take(&mut lengths[gap]);
+    }
+    let nulls = is_null.then(|| NullBuffer::from_iter((0..lengths.len()).map(|row| row != gap)));
+    if lengths.iter().all(|&len| len == lengths[0]) && random.bool() {
+        Arc::new(FixedSizeListArray::new(field, lengths[0] as i32, items, nulls))
+    } else if random.bool() {
+        Arc::new(ListArray::new(field, OffsetBuffer::from_lengths(lengths), items, nulls))
+    } else {
+        Arc::new(LargeListArray::new(field, OffsetBuffer::from_lengths(lengths), items, nulls))
+    }
+}
+
+#[test]
+fn vectors_in_parquet_give_what_they_give_in_arrow() {
+    for seed in 0..24 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (rows, size) = (500, [1, 33, 200][seed as usize % 3]);
+        let sandbox =
+            with_fields(&format!("v tensor(x[{size}]); title string; m tensor<float>(k{{}},x[{size}])"));
+        let counts: Vec<_> = (0..rows).map(|_| random.usize(1..4)).collect();
+        let (blocks, gap) = (counts.iter().sum::<usize>(), seed % 4);
+        let doubles = Float64Array::from_iter_values((0..rows * size).map(|_| random.f64()));
+        let floats = Float32Array::from_iter_values((0..blocks * size).map(|_| f32::from(random.u8(..))));
+        let vectors = nested(&mut random, Arc::new(floats), vec![size; blocks], gap == 1);
+        let table = table(vec![
+            ("v", nested(&mut random, Arc::new(doubles), vec![size; rows], gap == 2)),
+            ("title", Arc::new(StringArray::from_iter_values((0..rows).map(|row| row.to_string())))),
+            ("m", nested(&mut random, vectors, counts, gap == 3)),
+        ]);
+        // With no statistics, a gap shows only when its batch is read.
+        let properties = WriterProperties::builder()
+            .set_statistics_enabled(if seed < 18 { EnabledStatistics::None } else { EnabledStatistics::Page })
+            .set_writer_version([WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0][random.usize(0..2)])
+            .set_data_page_size_limit(random.usize(1000..100_000));
+        let mut writer = ArrowWriter::try_new(Vec::new(), table.schema(), Some(properties.build())).unwrap();
+        writer.write(&table).unwrap();
+        let flags = if random.bool() { "" } else { " --number-rows --skip id --skip title --allow-empty" };
+        let [stored, sent] = [&writer.into_inner().unwrap(), &files(&table, rows)[2]]
+            .map(|file| sandbox.pipe(&format!("feed - --schema doc.sd --rejects bad{flags}"), file));
+        assert!(stored.code == sent.code && stored.stdout == sent.stdout, "seed {seed}: {}", stored.stderr);
+        assert!(stored.stdout.iter().filter(|&&byte| byte == b'\n').count() >= rows - 2, "seed {seed}");
     }
 }
 

@@ -21,8 +21,10 @@ pub(super) struct AddressSet {
     /// How many blocks at the start have their own number as their only label. Those are not stored.
     numbered: u64,
     labels: Labels,
-    /// A hash and a position among the stored addresses. With the hash at hand, growing the table
-    /// does not have to visit the labels.
+    /// The last of `labels` while they are a few rising numbers, as a sparse vector's are. Those cannot repeat.
+    greatest: u64,
+    /// A hash and a position among the stored addresses, or nothing while they rise. With the hash at
+    /// hand, growing the table does not have to visit the labels.
     table: HashTable<(u32, u32)>,
     /// What the table has been charged.
     table_bytes: u64,
@@ -37,12 +39,12 @@ pub(super) enum Found {
 
 impl AddressSet {
     pub fn len(&self) -> u64 {
-        self.numbered + self.table.len() as u64
+        self.numbered + if self.table.is_empty() { self.labels.len() } else { self.table.len() } as u64
     }
 
     #[inline]
     pub fn clear(&mut self, memory: &mut Memory) {
-        self.numbered = 0;
+        (self.numbered, self.greatest) = (0, 0);
         if self.table.is_empty() && self.labels.is_empty() {
             return;
         }
@@ -77,18 +79,28 @@ impl AddressSet {
     pub fn find_or_add(&mut self, address: LabelSlice, memory: &mut Memory) -> Result<Found> {
         match block_number(address) {
             Some(number) if number < self.numbered => Ok(Found::Old(number)),
-            Some(number) if number == self.numbered && self.table.is_empty() && number < MAX_SIZE => {
+            Some(number) if number == self.numbered && number == self.len() && number < MAX_SIZE => {
                 self.numbered += 1;
                 Ok(Found::New(number))
+            }
+            Some(number)
+                if number > self.greatest && self.table.is_empty() && self.len() < SMALL_TABLE as u64 =>
+            {
+                self.greatest = number;
+                self.labels.push_metered(address.get(0), memory, PURPOSE)?;
+                Ok(Found::New(self.len() - 1))
             }
             _ => self.look_up(address, memory),
         }
     }
 
     fn look_up(&mut self, address: LabelSlice, memory: &mut Memory) -> Result<Found> {
-        let mut hasher = self.hasher.build_hasher();
-        address.iter().for_each(|label| label.hash(&mut hasher));
-        let hash = hasher.finish() as u32;
+        if self.table.is_empty() {
+            for position in 0..self.labels.len() {
+                self.insert(self.hash(self.labels.slice(position, 1)), memory)?;
+            }
+        }
+        let hash = self.hash(address);
         let is_same = |&(other, position): &(u32, u32)| {
             let first = position as usize * address.len();
             other == hash
@@ -100,6 +112,21 @@ impl AddressSet {
 
         let block = self.len();
         limits::check("the number of blocks", block + 1, MAX_SIZE)?;
+        self.insert(hash, memory)?;
+        address.iter().try_for_each(|label| self.labels.push_metered(label, memory, PURPOSE))?;
+        Ok(Found::New(block))
+    }
+
+    #[inline]
+    fn hash(&self, address: LabelSlice) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        address.iter().for_each(|label| label.hash(&mut hasher));
+        hasher.finish() as u32
+    }
+
+    /// Gives `hash` the next position.
+    #[inline]
+    fn insert(&mut self, hash: u32, memory: &mut Memory) -> Result<()> {
         if self.table.len() == self.table.capacity() {
             // The table doubles, and the old one lives until its entries have moved.
             let old = self.table.allocation_size() as u64;
@@ -107,10 +134,9 @@ impl AddressSet {
             self.table_bytes += old + old / 2;
             self.table.reserve(64, |&(hash, _)| spread(hash));
         }
-        address.iter().try_for_each(|label| self.labels.push_metered(label, memory, PURPOSE))?;
         let position = self.table.len() as u32;
         self.table.insert_unique(spread(hash), (hash, position), |&(hash, _)| spread(hash));
-        Ok(Found::New(block))
+        Ok(())
     }
 
     /// Puts the address of `block`, which has `count` labels, in `address`.
@@ -143,4 +169,43 @@ fn block_number(address: LabelSlice) -> Option<u64> {
     digits
         .iter()
         .try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u64::from(digit - b'0')))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn an_address_is_old_if_and_only_if_it_came_before() {
+        let (mut set, mut memory) = (AddressSet::default(), Memory::new(None));
+        for seed in 0..600 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let len = if seed % 50 == 0 { 2 * SMALL_TABLE } else { random.usize(1..20) };
+            let (mut blocks, mut next, step) = (HashMap::new(), random.u64(0..2), random.u64(1..4));
+            set.clear(&mut memory);
+            for _ in 0..len {
+                let label = match random.usize(0..len) {
+                    0 => random.u64(0..=next).to_string(),
+                    1 => format!("0{next}"),
+                    _ => {
+                        let later = next + random.u64(1..=step);
+                        std::mem::replace(&mut next, later).to_string()
+                    }
+                };
+                let count = blocks.len() as u64;
+                let block = *blocks.entry(label.clone()).or_insert(count);
+                match set.find_or_add(LabelSlice::lone(&label), &mut memory).unwrap() {
+                    Found::New(found) => assert_eq!([found, block], [count; 2], "seed {seed}"),
+                    Found::Old(found) => assert!(found == block && block < count, "seed {seed}"),
+                }
+            }
+            let mut address = Labels::default();
+            for (label, block) in blocks {
+                set.address_of(block, 1, &mut address);
+                assert_eq!(address.text(), label, "seed {seed}");
+            }
+        }
+    }
 }

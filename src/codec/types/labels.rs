@@ -157,6 +157,11 @@ impl<'a> LabelSlice<'a> {
         self.len
     }
 
+    /// The labels with nothing between them.
+    pub fn text(self) -> &'a str {
+        &self.text[self.start..self.end]
+    }
+
     pub fn text_len(self) -> usize {
         self.end - self.start
     }

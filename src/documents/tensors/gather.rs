@@ -215,7 +215,7 @@ impl Walk<'_> {
         {
             self.blocks = rows.len() as u64;
             self.cells.push(layout, bytes)?;
-            return rows.into_iter().try_for_each(|row| self.label(keys.at(row).kind()?));
+            return rows.into_iter().try_for_each(|row| self.label(keys.at(row).kind()));
         }
         for entry in map.entries()? {
             let (label, inner) = entry?;
@@ -230,21 +230,22 @@ impl Walk<'_> {
         self.levels.mapped == 1 && self.levels.indexed == Some(0)
     }
 
-    #[inline]
-    fn label(&mut self, label: Kind) -> Result {
+    /// The label is looked at where it lies: a move of one that was just written stalls the processor.
+    #[inline(always)]
+    fn label(&mut self, label: Result<Kind>) -> Result {
         match label {
-            // It needs no string.
-            Kind::Integer(number) if let Ok(number) = i64::try_from(number) => {
+            Ok(Kind::Integer(number)) if let Ok(number) = i64::try_from(number) => {
                 self.cells.push_label(itoa::Buffer::new().format(number))
             }
-            other => self.cells.push_label(&other.into_key("a label")?),
+            Ok(Kind::Text(ref text)) => self.cells.push_label(text),
+            other => self.cells.push_label(&other?.into_key("a label")?),
         }
     }
 
     #[inline]
     fn labelled(&mut self, label: Kind, value: Value) -> Result {
         if self.levels.mapped == 1 {
-            return self.label(label).and_then(|()| self.block(value));
+            return self.label(Ok(label)).and_then(|()| self.block(value));
         }
         // A level may have any number of others that are empty.
         self.cells.push_work()?;
@@ -289,7 +290,7 @@ impl Walk<'_> {
         if self.is_sparse_vector()
             && let Some(count) = values.push_cells(self.cells)?
         {
-            indices.items()?.try_for_each(|label| self.label(label?.kind()?))?;
+            indices.items()?.try_for_each(|label| self.label(label?.kind()))?;
             self.blocks = count;
             return same_count(self.cells.labels.len(), count as usize);
         }

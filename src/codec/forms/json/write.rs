@@ -122,6 +122,8 @@ impl Writer for JsonWriter {
 enum Keys<'a, const QUOTED: bool> {
     Numbered(Counter),
     Chosen(u64, &'a [usize]),
+    /// Labels that need no escape.
+    Plain(LabelSlice<'a>),
     Listed(LabelSlice<'a>),
 }
 
@@ -132,6 +134,7 @@ impl<'a, const QUOTED: bool> Keys<'a, QUOTED> {
         match addresses {
             Addresses::Numbered(first) => Self::Numbered(Counter::at(first, |_| Keys::<QUOTED>::AROUND)),
             Addresses::Chosen(first, places) => Self::Chosen(first, places),
+            Addresses::Listed(labels) if is_plain(labels.text()) => Self::Plain(labels),
             Addresses::Listed(labels) => Self::Listed(labels),
         }
     }
@@ -145,6 +148,11 @@ impl<'a, const QUOTED: bool> Keys<'a, QUOTED> {
             Self::Chosen(first, places) => {
                 out.extend_from_slice(before);
                 push_number(*first + places[index] as u64, out);
+                out.extend_from_slice(after);
+            }
+            Self::Plain(labels) => {
+                out.extend_from_slice(before);
+                out.extend_from_slice(labels.get(index).as_bytes());
                 out.extend_from_slice(after);
             }
             // A string brings its own quotes.
@@ -162,6 +170,10 @@ fn put(parts: &[&str], out: &mut Output) {
     for part in parts {
         out.bytes.extend_from_slice(part.as_bytes());
     }
+}
+
+fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & (byte >= b' ') & (byte != b'"') & (byte != b'\\'))
 }
 
 #[inline]

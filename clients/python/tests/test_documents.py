@@ -422,6 +422,14 @@ def test_every_door_refuses_the_same_options(client, app):
     assert b"cannot be used with" in command("feed", "-", *flags).stderr
 
 
+@pytest.mark.parametrize("mebibytes", [2, 9, 20, 40])
+def test_a_large_result_has_its_lines_and_nothing_else(embedded, mebibytes):
+    rows = [ROW | {"part": part, "name": f"{part:08}" * 8192} for part in range(16 * mebibytes)]
+    each = [embedded.encode_documents([row], "items").lines for row in rows]
+    is_whole = embedded.encode_documents(rows, "items").lines == b"".join(each)
+    assert is_whole
+
+
 def test_a_long_call_lets_other_threads_run(embedded):
     """With so long an interval, only a call that lets go of the GIL gives another thread a turn."""
     table = pa.table({"id": np.arange(200_000), "year": np.arange(200_000)})

@@ -54,16 +54,60 @@ impl Elements {
     }
 }
 
-/// Appends to an `io.BytesIO`, whose content Python can then have with no further copy.
-pub fn append(sink: &Bound<'_, PyAny>, bytes: &[u8]) -> PyResult<()> {
-    // SAFETY: the view is read-only, a BytesIO keeps no reference to it, and it is gone before `bytes` is.
-    let view = unsafe {
-        let view = ffi::PyMemoryView_FromMemory(
-            bytes.as_ptr().cast_mut().cast(),
-            bytes.len() as isize,
-            ffi::PyBUF_READ,
-        );
-        Bound::from_owned_ptr_or_err(sink.py(), view)?
+/// A result that grows past this moves to huge pages, as numpy's large arrays have them. Faults on
+/// small pages take as long as all of the work.
+const LARGE: usize = 8 << 20;
+/// The allocator gives so many bytes a mapping of their own, which keeps its kind of pages as it grows.
+const MAPPED: usize = 33 << 20;
+
+/// Gathers a `bytes` in an `io.BytesIO`, whose content Python can then have with no further copy.
+pub struct Sink<'py> {
+    file: Bound<'py, PyAny>,
+    len: usize,
+}
+
+impl<'py> Sink<'py> {
+    pub fn new(py: Python<'py>) -> PyResult<Self> {
+        Ok(Self { file: py.import("io")?.call_method0("BytesIO")?, len: 0 })
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> PyResult<()> {
+        let py = self.file.py();
+        if self.len < LARGE && self.len + bytes.len() >= LARGE {
+            let large = self.file.get_type().call1((unfilled(py)?,))?;
+            large.call_method1("write", (self.file.call_method0("getvalue")?,))?;
+            self.file = large;
+        }
+        // SAFETY: the view is read-only, a BytesIO keeps no reference to it, and it is gone before `bytes` is.
+        let view = unsafe {
+            let view = ffi::PyMemoryView_FromMemory(
+                bytes.as_ptr().cast_mut().cast(),
+                bytes.len() as isize,
+                ffi::PyBUF_READ,
+            );
+            Bound::from_owned_ptr_or_err(py, view)?
+        };
+        self.len += bytes.len();
+        self.file.call_method1(pyo3::intern!(py, "write"), (view,)).map(drop)
+    }
+
+    pub fn finish(self) -> PyResult<Bound<'py, PyAny>> {
+        self.file.call_method0("truncate")?;
+        self.file.call_method0("getvalue")
+    }
+}
+
+/// A `bytes` for a sink to write over. What it leaves unwritten takes no memory, and is cut off.
+fn unfilled(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: with no source, Python leaves the content to its caller.
+    let bytes = unsafe {
+        Bound::from_owned_ptr_or_err(py, ffi::PyBytes_FromStringAndSize(std::ptr::null(), MAPPED as isize))?
     };
-    sink.call_method1(pyo3::intern!(sink.py(), "write"), (view,)).map(drop)
+    #[cfg(target_os = "linux")]
+    // SAFETY: the advice changes no content. It is for the pages that the object lies in.
+    unsafe {
+        let before = bytes.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise(bytes.as_ptr().wrapping_byte_sub(before).cast(), before + MAPPED, libc::MADV_HUGEPAGE);
+    }
+    Ok(bytes)
 }

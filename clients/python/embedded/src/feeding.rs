@@ -12,7 +12,7 @@ use pyo3::types::PyBytes;
 use tensorwire::documents::{Batch, Feeder, Heading, Lines, Mapping, Note, in_mapping};
 
 use crate::arrow::Chunks;
-use crate::buffers::append;
+use crate::buffers::Sink;
 use crate::memory;
 use crate::records::Opener;
 use crate::refusal::{DocumentFault, refused};
@@ -40,8 +40,8 @@ pub struct Feeding<'a, 'py> {
     tick: &'a Bound<'py, PyAny>,
     feeder: Feeder,
     lines: Lines,
-    /// An `io.BytesIO` with the lines of earlier steps.
-    sink: Option<Bound<'py, PyAny>>,
+    /// The lines of earlier steps.
+    sink: Option<Sink<'py>>,
     ids: String,
     bad: Vec<DocumentFault>,
     notes: BTreeSet<Note>,
@@ -160,9 +160,9 @@ impl<'a, 'py> Feeding<'a, 'py> {
         if !self.lines.text().is_empty() {
             let sink = match &mut self.sink {
                 Some(sink) => sink,
-                slot => slot.insert(self.tick.py().import("io")?.call_method0("BytesIO")?),
+                slot => slot.insert(Sink::new(self.tick.py())?),
             };
-            append(sink, self.lines.text())?;
+            sink.append(self.lines.text())?;
         }
         self.lines.clear();
         Ok(())
@@ -170,8 +170,8 @@ impl<'a, 'py> Feeding<'a, 'py> {
 
     /// Also gives what the next call can use, and its size.
     fn finish(mut self) -> PyResult<(Fed<'py>, Spare, usize)> {
-        let lines = match self.sink.clone() {
-            Some(sink) => self.flush().and_then(|()| sink.call_method0("getvalue"))?,
+        let lines = match self.sink.take() {
+            Some(mut sink) => sink.append(self.lines.text()).and_then(|()| sink.finish())?,
             None => PyBytes::new(self.tick.py(), self.lines.text()).into_any(),
         };
         self.lines.clear();

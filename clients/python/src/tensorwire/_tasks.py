@@ -135,10 +135,12 @@ def joined(lines: pa.Array) -> pa.Buffer:
 
 def _table_of_good(documents: Documents) -> pa.Table:
     """As `pa.table(documents)`, which for so few rows would take as long as making them."""
-    lines, ids, end = documents.lines, pa.array(documents.ids, pa.large_string()), -1
-    ends = [0, *((end := lines.index(b"\n", end + 1)) - row for row in range(len(ids)))]
-    buffers = np.array(ends, np.int64), lines.replace(b"\n", b"")
-    operations = pa.LargeStringArray.from_buffers(len(ids), *map(pa.py_buffer, buffers))
+    lines, ids, end = documents.lines, pa.array(documents.ids, pa.large_string()), 0
+    ends = np.array([0] + [end := lines.index(10, end) + 1 for _ in range(len(ids))], np.int64)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(lines)]
+    ended = pa.Array.from_buffers(pa.large_binary(), len(ids), buffers)
+    # The copy is in Arrow's pool, whose pages are not new for each block.
+    operations = pc.binary_slice(ended, 0, -1).view(pa.large_string())
     return pa.table([ids, operations, pa.nulls(len(ids), pa.large_string())], schema=OPERATIONS)
 
 

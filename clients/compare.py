@@ -1,6 +1,23 @@
 """Compares the clients' scenario output with numpy's, the command's and each other's.
 
 Usage: compare.py FOLDER..., with the command in TENSORWIRE_BIN.
+
+Each folder has these files, with no line end added:
+
+embedding.hex    float32 (i - 192) / 256 as tensor<bfloat16>(x[384]), in hex
+mixed.json       float32 i * 0.5 - 2 with the labels of MIXED, in JSON; it is also decoded back
+large.sha256     of 4096 x 4096 float32 i % 65521 - 32760 in binary, with default channel limits;
+                 it is also decoded back
+batch.txt        [1,2], [300,0] and [-3,4] as tensor<int8>(x[2]): a line of hex or the reason each
+refused.txt      the reason why 0.7 is refused as int8
+documents.jsonl  the puts for scenario/rows.jsonl by the mapping items of app, with the vectors as
+                 float32 in the client's own types; one row is bad
+updates.jsonl    the same as updates
+requests.jsonl   {"id", "method", "path", "body"} for each put, with the body as text
+rejects.json     [row, id, field, reason] for each bad row
+query.json       the inputs for scenario/query.json
+hits.json        scenario/result.json as {"ids", "relevance", "fields", "tensors"}, with an object
+                 of fields for each hit, and null or {"shape", "labels", "cells"} for each tensor
 """
 
 import hashlib

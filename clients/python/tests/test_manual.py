@@ -9,9 +9,8 @@ ROOT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("page", ["docs/clients/python.md", "docs/recipes.md"])
-def test_the_examples_print_what_their_comments_say(
-    page, server, start_server, certificates, tls_flags
-):
+def test_the_examples_print_what_their_comments_say(page, start_server, certificates, tls_flags):
+    server = start_server("--mappings", ROOT / "clients/app")
     secure = start_server(*tls_flags, "--tls-client-ca", certificates / "ca.pem")
     code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
     code = code.replace("127.0.0.1:50051", server.address).replace(

@@ -16,9 +16,14 @@ Metadata = Sequence[tuple[str, str | bytes]]
 ChannelOptions = Sequence[tuple[str, Any]]
 
 Value = Any
-"""A tensor to encode: an array, a list, a dict, a `Tensor`, or a container of another library."""
+"""A tensor to encode: an array, a list, a dict, a `Tensor`, or a container of another library.
+
+A list of (label, value) is a dict, unless the type takes those as vectors of two. A large array is not
+copied whole. What a value raises while it is read is the `__cause__` of an UNSUPPORTED_INPUT.
+"""
 Values = Any
-"""Many tensors: an iterable of them, a matrix, or a column."""
+"""Many tensors: an iterable of them, a matrix, or a column. Rows may also be a table, whose
+column names are the labels."""
 Encoded = bytes | bytearray | memoryview | str | Mapping[str, Any] | list[Any] | float
 """An encoded tensor in memory, or parsed JSON. Text may also come as UTF-8 bytes."""
 
@@ -54,7 +59,7 @@ class CallOptions(TypedDict, total=False):
     timeout: float
     """Seconds for the whole call, retries included. math.inf sets no deadline."""
     metadata: Metadata
-    """Headers to send after the client's own."""
+    """Headers to send after the client's own. `Embedded` ignores them."""
 
 
 def check_call(

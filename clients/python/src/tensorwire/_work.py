@@ -16,7 +16,7 @@ from ._settings import Settings
 Counts = NDArray[np.integer[Any]]
 T = TypeVar("T")
 
-# The limits of docs/clients/policy.md. A message fits the server's window with its header.
+# The limits of clients/README.md. A message fits the server's window with its header.
 UNARY_BYTES = 1024 * 1024
 MESSAGE_BYTES = 960 * 1024
 MESSAGE_ROWS = 8192

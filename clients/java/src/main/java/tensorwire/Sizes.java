@@ -1,6 +1,6 @@
 package tensorwire;
 
-/** The sizes that docs/clients/policy.md sets for all clients. */
+/** The sizes that clients/README.md sets for all clients. */
 final class Sizes {
   /** Above this much input, a stream holds less of the server's memory than a unary call. */
   static final int UNARY_INPUT = 1 << 20;

@@ -34,14 +34,15 @@ impl Reader {
     ) -> Result<Self> {
         let stored = group.metadata.file_metadata().schema_descr();
         let chunks = group.metadata.row_group(group.index).columns();
-        let (mut vectors, mut others, mut leaves) = (Vec::new(), Vec::new(), 0..stored.num_columns());
+        let (mut vectors, mut others) = (Vec::new(), Vec::new());
+        let mut leaves = (0..stored.num_columns()).filter(|_| is_first).peekable();
         for (place, &root) in roots.iter().enumerate() {
-            let own = match leaves.clone().find(|&leaf| stored.get_column_root_idx(leaf) >= root) {
-                Some(leaf) if is_first => {
-                    leaves.start = leaf;
+            while leaves.next_if(|&leaf| stored.get_column_root_idx(leaf) < root).is_some() {}
+            let own = match leaves.peek() {
+                Some(&leaf) => {
                     vectors::open(schema.field(root).data_type(), &chunks[leaf], || group.pages(leaf))?
                 }
-                _ => None,
+                None => None,
             };
             match own {
                 Some(own) => vectors.push((place, own)),

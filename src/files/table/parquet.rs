@@ -56,9 +56,9 @@ impl Parquet {
         let Self { name, file, metadata, schema, kept } = self;
         let roots = || schema.fields().iter().enumerate().filter(|(_, column)| wanted(column.name()));
         let stored = metadata.file_metadata().schema_descr();
-        let mask = ProjectionMask::roots(stored, roots().map(|(root, _)| root));
         let null_row = roots().map(|(_, column)| null_size(column.data_type())).fold(64, u64::saturating_add);
         let roots: Arc<[usize]> = roots().map(|(root, _)| root).collect();
+        let mask = ProjectionMask::roots(stored, roots.iter().copied());
         Box::new((kept.start..kept.end.min(metadata.num_row_groups())).flat_map(move |index| -> Runs {
             let group = metadata.row_group(index);
             let rows = group.num_rows().max(0) as u64;

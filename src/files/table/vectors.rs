@@ -27,10 +27,10 @@ pub fn open(
     chunk: &ColumnChunkMetaData,
     pages: impl FnOnce() -> Result<Box<dyn PageReader>>,
 ) -> Result<Option<Vectors>> {
-    let nested: Vec<_> = std::iter::successors(Some(ty), |ty| item_of(ty)).collect();
     let has_nulls = chunk.statistics().and_then(|own| own.null_count_opt()).is_some_and(|count| count > 0);
     let depth = chunk.column_descr().max_rep_level() as usize;
-    Ok(match (nested.get(depth), chunk.column_type()) {
+    let innermost = std::iter::successors(Some(ty), |ty| item_of(ty)).nth(depth);
+    Ok(match (innermost, chunk.column_type()) {
         _ if has_nulls || depth == 0 => None,
         (Some(DataType::Float32), Type::FLOAT) => Some(reader::<FloatType, Float32Type>(ty, chunk, pages()?)),
         (Some(DataType::Float64), Type::DOUBLE) => {
@@ -73,11 +73,16 @@ where
 /// The lists of the type `ty`, and the repetition level that each starts with. An item whose level is
 /// `depth` goes on with its list.
 fn nest(ty: &DataType, depth: i16, numbers: ArrayRef, levels: &[i16]) -> Option<(ArrayRef, Vec<i16>)> {
-    let inner = item_of(ty).filter(|item| item_of(item).is_some());
-    let inner =
-        if let Some(item) = inner { Some(nest(item, depth + 1, numbers.clone(), levels)?) } else { None };
-    let (items, levels) = inner.as_ref().map_or((numbers, levels), |(items, levels)| (items.clone(), levels));
+    let item = item_of(ty)?;
+    if item_of(item).is_none() {
+        return lists(ty, depth, numbers, levels);
+    }
+    let (items, levels) = nest(item, depth + 1, numbers, levels)?;
+    lists(ty, depth, items, &levels)
+}
 
+/// One depth of [`nest`], with a level for each of `items`.
+fn lists(ty: &DataType, depth: i16, items: ArrayRef, levels: &[i16]) -> Option<(ArrayRef, Vec<i16>)> {
     let (mut lengths, mut own, mut rest) = (Vec::new(), Vec::new(), levels);
     while let [first, others @ ..] = rest {
         // Whole chunks are compared with no branch, so that vector instructions do it.

@@ -5,6 +5,18 @@
 const MAX_DIGITS: usize = 23;
 const POWERS: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
 
+/// The least double whose last bit counts ones.
+const WHOLE: f64 = (1u64 << 52) as f64;
+/// For each k, 10^k with either sign.
+const DIVISORS: [[f64; 2]; 15] = {
+    let (mut table, mut k) = ([[1.0, -1.0]; 15], 1);
+    while k < table.len() {
+        table[k] = [10.0 * table[k - 1][0], 10.0 * table[k - 1][1]];
+        k += 1;
+    }
+    table
+};
+
 /// For each k, the first 64 bits of 1 / 10^k, and the length of 10^k in bits.
 const RECIPROCALS: [(u64, u32); MAX_DIGITS + 1] = {
     let (mut table, mut k) = ([(0, 0); MAX_DIGITS + 1], 1);
@@ -31,8 +43,9 @@ pub(super) fn parse(text: &[u8]) -> Option<(f64, usize)> {
     let start = (u64::from(whole - b'0') * POWERS[high_len] + high) * POWERS[middle_len] + middle;
     // Narrow cells have few digits. Those and their power of ten are exact as doubles, so one division rounds right.
     if let (len @ 1..15, false) = (high_len + middle_len, fraction[high_len + middle_len] | 0x20 == b'e') {
-        let magnitude = start as i64 as f64 / (POWERS[high_len] * POWERS[middle_len]) as i64 as f64;
-        return Some((f64::from_bits(magnitude.to_bits() | (sign as u64) << 63), sign + 2 + len));
+        // A cast would wait for the last number's division, whose register it writes only half of.
+        let digits = f64::from_bits(WHOLE.to_bits() | start) - WHOLE;
+        return Some((digits / DIVISORS[len][sign], sign + 2 + len));
     }
     let (low, low_len) = leading_digits(third, middle_len == 8);
     let len = high_len + middle_len + low_len;

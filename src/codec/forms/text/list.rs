@@ -58,7 +58,9 @@ impl ListReader {
         most: usize,
     ) -> Step<bool> {
         self.numbers.reserve(most.min(ty.block_len().unwrap_or(u64::MAX) as usize));
-        for _ in 0..most {
+        let mut left = most;
+        while left > 0 {
+            left -= 1;
             cursor.commit();
             match (
                 self.after_item,
@@ -85,21 +87,30 @@ impl ListReader {
                     if self.depth != Some(self.open.len()) {
                         self.settle_flat(ty).map_err(|error| cursor.fail(error))?;
                     }
-                    let number = numbers.read(cursor)?;
-                    self.count_item();
-                    if !self.surplus {
-                        self.numbers.push(number);
+                    match self.run(cursor, numbers, left + 1) {
+                        0 => {
+                            let number = numbers.read(cursor)?;
+                            self.count_item();
+                            self.numbers.extend((!self.surplus).then_some(number));
+                            self.after_item = true;
+                        }
+                        count => left -= count - 1,
                     }
-                    // Most numbers have their comma right behind them.
-                    self.after_item = cursor.rest().first() != Some(&b',');
-                    if self.after_item {
-                        continue;
-                    }
+                    continue;
                 }
             }
             cursor.skip(1);
         }
         Ok(false)
+    }
+
+    /// Takes and counts up to `most` numbers that have their comma right behind them, as nearly all do.
+    fn run(&mut self, cursor: &mut Cursor, numbers: Numbers, most: usize) -> usize {
+        let Some(list) = self.open.last_mut().filter(|_| !self.surplus) else { return 0 };
+        let room = list.expected.map_or(u64::MAX, |expected| expected - list.items);
+        let count = numbers.read_run(cursor, room.min(most as u64) as usize, &mut self.numbers);
+        list.items += count as u64;
+        count
     }
 
     #[inline]

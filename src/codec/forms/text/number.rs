@@ -37,16 +37,38 @@ impl Numbers {
     /// Reads the number that starts at the cursor.
     #[inline(always)]
     pub fn read(&self, cursor: &mut Cursor) -> Step<f64> {
-        let rest = cursor.rest();
-        if let Some((number, len)) = leading_number(rest)
-            && rest.get(len).is_some_and(|&next| is_delimiter(next))
-            && number.is_finite()
-            && len as u64 <= MAX_NUMBER
+        let Some((number, len)) = self.usual(cursor.rest(), is_delimiter) else {
+            return self.read_unusual(cursor);
+        };
+        cursor.skip(len);
+        Ok(number)
+    }
+
+    /// Appends and counts up to `most` numbers, and passes the comma that follows each.
+    pub(super) fn read_run(&self, cursor: &mut Cursor, most: usize, out: &mut Vec<f64>) -> usize {
+        let (text, mut at, start) = (cursor.rest(), 0, out.len());
+        while out.len() - start < most
+            && let Some((number, len)) = self.usual(&text[at..], |next| next == b',')
         {
-            cursor.skip(len);
-            return Ok(if self.rounds_once { self.avoid_false_tie(number, &rest[..len]) } else { number });
+            out.push(number);
+            at += len + 1;
+            // As Python's json module writes them.
+            if text.get(at) == Some(&b' ') {
+                std::hint::cold_path();
+                at += 1;
+            }
         }
-        self.read_unusual(cursor)
+        cursor.skip(at);
+        out.len() - start
+    }
+
+    /// The number that starts `text` and its length, unless there is anything to say about it.
+    #[inline(always)]
+    fn usual(&self, text: &[u8], is_end: impl Fn(u8) -> bool) -> Option<(f64, usize)> {
+        let (number, len) = leading_number(text)?;
+        (is_end(*text.get(len)?) && number.is_finite() && len as u64 <= MAX_NUMBER).then(|| {
+            (if self.rounds_once { self.avoid_false_tie(number, &text[..len]) } else { number }, len)
+        })
     }
 
     #[cold]

@@ -93,11 +93,11 @@ fn records(input: &[u8], meter: &Arc<Budget>) -> Result {
 }
 
 fn hits(body: &[u8], meter: &Arc<Budget>) -> Result {
-    let survey =
-        Survey::new(MAPPING.clone(), Vec::new(), Some(meter.clone())).with_labelled(body.len() % 2 == 1);
-    let hits = Extractor::whole(survey, body, &mut None, &mut Report::default())?;
+    let mut reader = HitReader::new(MAPPING.clone(), Some(meter.clone()));
+    let hits = reader.read(body, body.len() % 2 == 1, &mut Report::default())?;
+    assert_eq!(hits.table()?.num_rows(), hits.count());
     let lines = hits.field_lines(Some(meter.clone()))?;
-    assert_eq!(lines.iter().filter(|&&byte| byte == b'\n').count(), hits.scores().len());
+    assert_eq!(lines.iter().filter(|&&byte| byte == b'\n').count(), hits.count());
     let held: usize = hits.tensors().map(|own| own.data.len() + own.labels.text_len()).sum();
     assert!(held <= hits.size());
     Ok(())

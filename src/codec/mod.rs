@@ -25,9 +25,9 @@ mod spill;
 mod transcode;
 mod types;
 
-#[cfg(feature = "documents")]
-pub(crate) use cells::Converter;
 pub use cells::{Conversion, Normalize, Rounding, instruction_set};
+#[cfg(feature = "documents")]
+pub(crate) use cells::{Converter, read_ahead};
 #[cfg(feature = "app")]
 pub(crate) use error::Fault;
 pub use error::{Error, Place, Result};
@@ -38,6 +38,8 @@ pub(crate) use forms::leading_number;
 #[cfg(feature = "app")]
 pub(crate) use forms::print_floats;
 pub use forms::{Array, Format, Output, Summary};
+#[cfg(feature = "documents")]
+pub(crate) use forms::{has_byte, needs_escapes};
 pub use limits::Limits;
 pub use reason::Reason;
 pub use remedy::Remedy;

@@ -26,13 +26,13 @@ pub fn bad_id(problem: impl Into<String>) -> Error {
 impl<'a> DocumentId<'a> {
     /// The parts of what has the form of an id, whether Vespa takes it or not.
     pub fn split(id: &'a str) -> Option<Self> {
-        let mut parts = id.strip_prefix("id:")?.splitn(4, ':');
-        Some(Self {
-            namespace: parts.next()?,
-            document_type: parts.next()?,
-            group: parts.next()?,
-            key: parts.next()?,
-        })
+        // The parts are short, and `split_once` takes longer to set up.
+        let cut = |text: &'a str| {
+            text.bytes().position(|byte| byte == b':').map(|at| (&text[..at], &text[at + 1..]))
+        };
+        let (namespace, rest) = cut(id.strip_prefix("id:")?)?;
+        let (document_type, rest) = cut(rest)?;
+        cut(rest).map(|(group, key)| Self { namespace, document_type, group, key })
     }
 
     pub fn parse(id: &'a str) -> Result<Self> {

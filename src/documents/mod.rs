@@ -50,7 +50,9 @@ mod vespa;
 pub use arrays::{ArrayColumn, Arrays};
 pub use census::{Cause, Census, Filling};
 pub use error::{Details, Error, Place, Reason, Result};
-pub use extract::{Columns, Extractor, Hits, MatrixPiece, SAMPLE, Stacked, Stacker, Survey};
+pub use extract::{
+    Columns, Extractor, Held, HitReader, Hits, MatrixPiece, SAMPLE, Series, Stacked, Stacker, Survey,
+};
 pub use feed::{Batch, Beside, Feeder, Heading, Lines, Matrix, Unseen};
 pub use folder::{Folder, MAX_TEXT, Texts};
 pub use ipc::IpcReader;

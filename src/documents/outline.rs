@@ -7,7 +7,7 @@ use super::report::Report;
 use super::shape::Shape;
 use super::split::Chunk;
 use super::values::{Datum, Value, column_of};
-use super::vespa::{Entries, Entry};
+use super::vespa::{Entries, Entry, Hit};
 
 /// The names of columns that are likely to be keys, the likeliest first.
 const KEYS: [&str; 8] = [id::COLUMN, "id", "_id", "doc_id", "docid", "custom_id", "key", "url"];
@@ -57,7 +57,7 @@ impl Outline {
         let (mut entries, mut ignored, end) = (Entries::new(chunk), Report::default(), self.rows + most);
         while let Some((_, entry)) = entries.next(&mut ignored).filter(|_| self.rows < end) {
             let members = match entry {
-                Ok(Entry::Plain(members) | Entry::Hit(_, members)) => members,
+                Ok(Entry::Plain(members) | Entry::Hit(Hit { fields: members, .. })) => members,
                 Ok(Entry::Operation(members)) if members.get("update").is_none() => {
                     let Some(Ok(fields)) = members.get("fields").map(|fields| fields.members()) else {
                         continue;

@@ -10,12 +10,26 @@ use super::split::{Chunk, LineCounter};
 use super::values::{Json, Members};
 use crate::escape::quoted;
 
+/// What a query gives unless it asks for another number.
+pub const USUAL_HITS: usize = 10;
+
 /// One document.
 pub enum Entry<'a> {
     Plain(Members<'a>),
     Operation(Members<'a>),
-    /// With its fields.
-    Hit(Members<'a>, Members<'a>),
+    Hit(Hit<'a>),
+}
+
+pub struct Hit<'a> {
+    pub id: Option<Json<'a>>,
+    pub relevance: Option<Json<'a>>,
+    pub fields: Members<'a>,
+}
+
+impl<'a> Hit<'a> {
+    pub fn new(members: &Members<'a>, fields: Members<'a>) -> Self {
+        Self { id: members.get("id"), relevance: members.get("relevance"), fields }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +106,8 @@ pub struct Entries<'a> {
     /// What is left of a page or a result.
     parts: std::vec::IntoIter<Part<'a>>,
     lines: LineCounter<'a>,
-    room: Room,
+    /// For the members of the record that is being read.
+    pub(crate) room: Room,
 }
 
 /// The documents of one record, as they are found.
@@ -113,7 +128,7 @@ impl Parts<'_, '_> {
 
 enum Part<'a> {
     Document(Json<'a>),
-    Hit(Json<'a>, Members<'a>, Members<'a>),
+    Hit(Json<'a>, Hit<'a>),
 }
 
 impl<'a> Entries<'a> {
@@ -132,15 +147,14 @@ impl<'a> Entries<'a> {
     }
 
     /// The next document with its text. `report` is told what a page or a result says of itself.
+    #[inline]
     pub(crate) fn next(&mut self, report: &mut Report) -> Option<(&'a [u8], Result<Entry<'a>>)> {
         loop {
             match self.parts.next() {
                 Some(Part::Document(json)) => {
                     return Some((json.text().as_bytes(), json.members().map(Entry::Operation)));
                 }
-                Some(Part::Hit(json, members, fields)) => {
-                    return Some((json.text().as_bytes(), Ok(Entry::Hit(members, fields))));
-                }
+                Some(Part::Hit(json, hit)) => return Some((json.text().as_bytes(), Ok(Entry::Hit(hit)))),
                 None => {}
             }
             let record = self.chunk.record(self.next)?;
@@ -154,10 +168,10 @@ impl<'a> Entries<'a> {
     /// `None` for a record that has parts.
     fn open(&mut self, record: &'a [u8], report: &mut Report) -> Result<Option<Entry<'a>>> {
         let json = Json::of_record(record)?;
-        self.room.cover_members(record)?;
         let (mut parts, mut root) = (Parts { all: Vec::new(), size: 0, room: &mut self.room }, None);
         // What is wrong in a root counts only if it proves to be a result's.
         let (all, members) = Json::leading_object(json.text(), |key, value| {
+            parts.count(1)?;
             let found =
                 (key == "root" && root.is_none()).then(|| root.insert(find_hits(value, 0, &mut parts)));
             Ok(found.and_then(|found| found.as_ref().ok()).map(|(node, _)| node.text().len()))
@@ -166,6 +180,7 @@ impl<'a> Entries<'a> {
         let root = root.filter(|_| is_result(&members));
         if root.is_none() {
             parts.all.clear();
+            parts.room.cover_members(record)?;
         }
         if let Some(root) = root {
             let degraded = root?.1.and_then(|coverage| coverage.member("degraded"));
@@ -218,6 +233,7 @@ fn find_hits<'a>(
     let (node, members) = Json::leading_object(text, |key, value| match hits.count(1).map(|()| key)? {
         "children" if depth == MAX_DEPTH => Err(too_deep()),
         "children" => {
+            hits.all.reserve(USUAL_HITS);
             Json::leading_list(value, |child| Ok(find_hits(child, depth + 1, hits)?.0.text().len())).map(Some)
         }
         "fields" => {
@@ -236,9 +252,9 @@ fn find_hits<'a>(
     };
     let coverage = members.get("coverage");
     if depth > 0 && members.get("children").is_none() && !members.get("id").is_some_and(is_group) {
-        // Its two lists start with room for eight.
+        // Its list starts with room for eight.
         hits.count(5)?;
-        hits.all.push(Part::Hit(node, members, fields));
+        hits.all.push(Part::Hit(node, Hit::new(&members, fields)));
     }
     Ok((node, coverage))
 }

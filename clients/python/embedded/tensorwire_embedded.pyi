@@ -37,7 +37,7 @@ class Compiled:
 _DocumentFault: TypeAlias = tuple[_Fault, int | None, str | None, str | None]
 _Targets: TypeAlias = list[tuple[str, str, str]]
 _Stacked: TypeAlias = tuple[
-    str, str, Any, str, list[int], list[int], tuple[list[int], list[str]] | None
+    str, Any, str, list[int], tuple[str, list[int], list[int], list[str]] | None
 ]
 
 class DocumentRefusal(Exception):
@@ -50,6 +50,7 @@ class Table:
     def fields(self) -> dict[str, list[Any]]: ...
     def scores(self) -> Any: ...
     def stacked(self) -> list[_Stacked]: ...
+    def missing(self) -> list[tuple[str, list[int]]]: ...
 
 class Application:
     def __init__(self, path: str, texts: list[tuple[str, bytes]] | None, opener: Any) -> None: ...

@@ -80,7 +80,7 @@ fn properties(schema: &Schema) -> Result<WriterProperties> {
     let leaves = ArrowSchemaConverter::new().convert(schema).map_err(unwritable)?;
     for (index, leaf) in leaves.columns().iter().enumerate() {
         // Cells are nearly all different, and nobody searches by them.
-        if schema.field(leaves.get_column_root_idx(index)).metadata().contains_key(Extractor::TYPE_KEY)
+        if schema.field(leaves.get_column_root_idx(index)).metadata().contains_key(Columns::TYPE_KEY)
             && leaf.physical_type() != Type::BYTE_ARRAY
         {
             let is_widened = leaf.physical_type() == Type::INT32;

@@ -28,5 +28,7 @@ pub(crate) use converter::Converter;
 pub(crate) use gather::Gather;
 pub(crate) use last_axis::LastAxis;
 pub use simd::instruction_set;
+#[cfg(feature = "documents")]
+pub(crate) use simd::read_ahead;
 pub(crate) use simd::{Level, prefetch};
 pub(crate) use zeros::ZeroTest;

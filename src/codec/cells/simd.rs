@@ -104,10 +104,12 @@ fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
 /// How far ahead of its work a loop asks for memory. The CPU's own foresight gets half the speed.
 const FORESIGHT: usize = 8 << 10;
 
-/// Asks for what will follow `bytes`, in a loop that reads much and writes little.
+/// Asks for what will follow `bytes`, in a loop that has other work to do meanwhile.
 #[inline(always)]
-pub(super) fn read_ahead(bytes: &[u8]) {
-    (0..bytes.len()).step_by(64).for_each(|offset| prefetch(bytes, offset + FORESIGHT));
+pub(crate) fn read_ahead(bytes: &[u8]) {
+    (bytes.len().saturating_sub(FORESIGHT)..bytes.len())
+        .step_by(64)
+        .for_each(|offset| prefetch(bytes, offset + FORESIGHT));
 }
 
 /// Asks for the cache line at `offset`, which may lie anywhere.

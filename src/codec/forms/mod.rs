@@ -26,6 +26,8 @@ pub(crate) use cursor::{Cursor, Halt, Step};
 pub use format::Format;
 #[cfg(feature = "files")]
 pub(crate) use impostors::GIT_LFS;
+#[cfg(feature = "documents")]
+pub(crate) use json::{has_byte, needs_escapes};
 pub(crate) use reader::{Content, Header, Reader, RowShape, Sink};
 pub(crate) use summarizer::Summarizer;
 pub use summary::Summary;

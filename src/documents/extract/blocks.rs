@@ -8,7 +8,7 @@ use crate::documents::values::{Cells, Json};
 
 /// Reads the tensors of one column.
 pub struct Blocks {
-    decoder: Decoder,
+    pub decoder: Decoder,
     order: Vec<usize>,
 }
 

@@ -1,5 +1,6 @@
 //! What is settled before the first row is made.
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::rows::Selection;
@@ -11,12 +12,13 @@ pub struct Columns {
     pub(super) selection: Selection,
     pub(super) all: Vec<Column>,
     /// By the names that rows have for them.
-    pub(super) places: HashMap<String, usize>,
+    pub(super) places: HashMap<CompactString, usize>,
+    /// The place of the hits' scores.
+    pub(super) score: Option<usize>,
     /// Warnings about the types.
     pub notes: Vec<Note>,
 }
 
-#[derive(PartialEq)]
 pub struct Column {
     pub name: String,
     pub ty: FieldType,

@@ -10,7 +10,7 @@ const MAX_MEMBERS: usize = 64;
 /// The keys that all objects of one field are followed by. Objects within objects multiply them.
 const MAX_KEYS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Guess {
     seen: Seen,
     keys: usize,

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use crate::documents::error::{Error, Result, malformed};
 use crate::documents::field_type::FieldType;
 use crate::documents::id::{self, DocumentId, bad_id};
+use crate::documents::limits::Room;
 use crate::documents::mapping::Mapping;
 use crate::documents::report::{Note, Report};
 use crate::documents::values::{Json, Members};
-use crate::documents::vespa::{Entries, Entry, Operation, Verb};
+use crate::documents::vespa::{Entries, Entry, Hit, Operation, Verb};
 
 /// The members of a hit's fields that hold features, each of which is a column: `matchfeatures.NAME`.
 const FEATURES: [&str; 3] = ["matchfeatures", "summaryfeatures", "rankfeatures"];
@@ -46,6 +47,7 @@ impl Selection {
     }
 
     /// The next row with its text. Entries that have no place in a table are counted in `report`.
+    #[inline]
     pub fn next<'a>(
         &self,
         entries: &mut Entries<'a>,
@@ -55,10 +57,10 @@ impl Selection {
             let (text, entry) = entries.next(report)?;
             let row = entry.and_then(|entry| match entry {
                 Entry::Operation(members) => self.of_operation(Operation::try_new(members)?),
-                Entry::Hit(members, fields) => self.of_hit(&members, fields),
+                Entry::Hit(hit) => self.of_hit(hit, &mut entries.room),
                 // A hit may have no summary.
                 Entry::Plain(members) if members.get("relevance").is_some() && members.0.len() <= 3 => {
-                    self.of_hit(&members, Members::default())
+                    self.of_hit(Hit::new(&members, Members::default()), &mut entries.room)
                 }
                 Entry::Plain(_) => {
                     Err(malformed("this is no document or hit of Vespa's, which have an id and \"fields\""))
@@ -99,25 +101,27 @@ impl Selection {
         Ok(Ok(Row { id, is_hit: false, values }))
     }
 
-    fn of_hit<'a>(&self, hit: &Members<'a>, fields: Members<'a>) -> Result<Result<Row<'a>, Note>> {
+    #[inline]
+    fn of_hit<'a>(&self, hit: Hit<'a>, room: &mut Room) -> Result<Result<Row<'a>, Note>> {
+        let Hit { id, relevance, fields } = hit;
         // The hit's own is no document's id unless the summary has that.
-        let id =
-            fields.get(id::COLUMN).or(hit.get("id")).ok_or_else(|| bad_id("the hit has no id"))?.string()?;
+        let id = fields.get(id::COLUMN).or(id).ok_or_else(|| bad_id("the hit has no id"))?.string()?;
         let by_id = DocumentId::split(&id).map(|id| id.document_type.into());
         let own_type: Option<Cow<str>> = by_id.or_else(|| fields.get("sddocname")?.string().ok());
         if let Some(why) = own_type.and_then(|own_type| self.other_type(&own_type)) {
             return Ok(Err(why));
         }
-        let mut values = Vec::with_capacity(fields.0.len() + 1);
-        values.extend(hit.get("relevance").map(|score| (SCORE.into(), score)));
-        for (name, value) in fields.0 {
-            if FEATURES.contains(&&*name) {
-                let features = value.members()?.0.into_iter();
-                values
-                    .extend(features.map(|(feature, value)| ([&name, ".", &feature].concat().into(), value)));
-            } else {
-                values.push((name, value));
+        let mut values = fields.0;
+        for group in FEATURES {
+            if let Some(at) = values.iter().position(|(name, _)| name == group) {
+                room.cover_members(values[at].1.text().as_bytes())?;
+                let features = values[at].1.members()?.0.into_iter();
+                let named = features.map(|(feature, value)| ([group, ".", &feature].concat().into(), value));
+                values.splice(at..=at, named);
             }
+        }
+        if let Some(score) = relevance {
+            values.insert(0, (SCORE.into(), score));
         }
         Ok(Ok(Row { id, is_hit: true, values }))
     }

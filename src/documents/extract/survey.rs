@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 
 use super::blocks::Blocks;
@@ -32,19 +33,23 @@ const MAX_COLUMNS: usize = 4096;
 pub struct Survey {
     selection: Selection,
     columns: Vec<Findings>,
-    places: HashMap<String, usize>,
+    /// How many of them, at the start, are the schema's.
+    given: usize,
+    places: HashMap<CompactString, usize>,
+    /// For each column, its reader once it has had a mapped tensor.
+    blocks: Vec<Option<Blocks>>,
     cells: Cells,
     is_labelled: bool,
 }
 
 /// What the sample shows of one column.
-struct Findings {
-    name: String,
+#[derive(Clone, PartialEq)]
+pub struct Findings {
+    name: CompactString,
     declared: Option<FieldType>,
     tensor: Option<TensorType>,
-    blocks: Option<Blocks>,
-    /// Empty until there has been a block.
-    numbered: Vec<bool>,
+    /// `None` until there has been a block.
+    numbered: Option<Vec<bool>>,
     guess: Guess,
 }
 
@@ -52,40 +57,51 @@ impl Survey {
     /// `fields` chooses among the columns, and none means all. Memory is asked of `meter`, if there is one.
     pub fn new(mapping: Arc<Mapping>, fields: Vec<String>, meter: Option<Arc<dyn Meter>>) -> Self {
         let selection = Selection { mapping: mapping.clone(), fields };
-        let (columns, places) = Default::default();
-        let mut survey =
-            Self { selection, columns, places, cells: Cells::new(Room::new(meter)), is_labelled: false };
+        let (columns, given, places, blocks, is_labelled) = Default::default();
+        let cells = Cells::new(Room::new(meter));
+        let mut survey = Self { selection, columns, given, places, blocks, cells, is_labelled };
         for field in mapping.schema.iter().flat_map(|schema| &schema.fields) {
             if survey.selection.wants(&field.name) {
                 survey.column(&field.name);
             }
         }
-        survey
+        Self { given: survey.columns.len(), ..survey }
     }
 
-    /// Makes maps of all mapped tensors, so that the types of a schema's fields do not rest on the input.
-    pub fn with_labelled(self, is_labelled: bool) -> Self {
-        Self { is_labelled, ..self }
+    /// Forgets all that it has been shown.
+    pub(super) fn restart(&mut self, is_labelled: bool) {
+        self.columns.truncate(self.given);
+        self.blocks.truncate(self.given);
+        self.places.retain(|_, place| *place < self.given);
+        for (column, blocks) in self.columns.iter_mut().zip(&mut self.blocks) {
+            column.numbered = None;
+            if column.declared.is_none() {
+                (column.tensor, column.guess, *blocks) = Default::default();
+            }
+        }
+        (self.cells, self.is_labelled) = (Cells::new(self.cells.room.another()), is_labelled);
     }
 
     /// Bad rows are reported when they are converted.
     pub fn add(&mut self, chunk: &Chunk) {
         let (mut entries, mut ignored) = (Entries::new(chunk), Report::default());
         while let Some((_, row)) = self.selection.next(&mut entries, &mut ignored) {
-            row.iter().for_each(|row| self.add_row(row));
+            row.iter().for_each(|row| self.add_row(row, drop));
         }
     }
 
-    pub(super) fn add_row(&mut self, row: &Row) {
+    /// `placed` is told each value's column, if it has one.
+    pub(super) fn add_row(&mut self, row: &Row, mut placed: impl FnMut(Option<usize>)) {
         let takes_any = row.is_hit || self.selection.mapping.schema.is_none();
         for (name, value) in &row.values {
-            let place = self.places.get(&**name).copied();
-            let is_welcome =
-                || self.columns.len() < MAX_COLUMNS && (takes_any || self.selection.declared(name).is_some());
-            if place.is_some() || is_welcome() {
-                let place = place.unwrap_or_else(|| self.column(name));
-                self.columns[place].add(*value, self.is_labelled, &mut self.cells);
+            let place = self.places.get(&**name).copied().or_else(|| {
+                let is_welcome = takes_any || self.selection.declared(name).is_some();
+                (is_welcome && self.columns.len() < MAX_COLUMNS).then(|| self.column(name))
+            });
+            if let Some(place) = place {
+                self.columns[place].add(*value, self.is_labelled, &mut self.blocks[place], &mut self.cells);
             }
+            placed(place);
         }
     }
 
@@ -93,8 +109,9 @@ impl Survey {
         &self.selection
     }
 
-    pub(super) fn room(&self) -> Room {
-        self.cells.room.another()
+    /// All that the columns rest on, beside the mapping and the chosen fields.
+    pub(super) fn findings(&self) -> &[Findings] {
+        &self.columns
     }
 
     pub(super) fn work(&self) -> u64 {
@@ -104,14 +121,15 @@ impl Survey {
     fn column(&mut self, name: &str) -> usize {
         let declared = self.selection.declared(name).filter(|ty| **ty != FieldType::Any).cloned();
         let tensor = declared.as_ref().and_then(FieldType::tensor).cloned();
-        let (blocks, numbered, guess) = Default::default();
-        self.columns.push(Findings { name: name.to_owned(), declared, tensor, blocks, numbered, guess });
-        self.places.insert(name.to_owned(), self.columns.len() - 1);
+        let (numbered, guess) = Default::default();
+        self.columns.push(Findings { name: name.into(), declared, tensor, numbered, guess });
+        self.blocks.push(None);
+        self.places.insert(name.into(), self.columns.len() - 1);
         self.columns.len() - 1
     }
 
     /// Fails if a setting names a field that nothing has shown.
-    pub fn finish(mut self) -> Result<Columns> {
+    pub fn finish(&mut self) -> Result<Columns> {
         let Selection { mapping, fields } = self.selection.clone();
         let has =
             |survey: &Self, name: &str| survey.columns.iter().any(|column| is_named(&column.name, name));
@@ -140,17 +158,21 @@ impl Survey {
             return Err(too_large().after(format_args!("the tensor types take {bytes} bytes together: ")));
         }
         let (mut notes, mut spare) = (Vec::new(), MAX_COLUMNS);
-        let mut all: Vec<_> =
-            self.columns.into_iter().map(|column| column.settle(&mapping, &mut spare, &mut notes)).collect();
-        if let (Some(&score), false) = (self.places.get(SCORE), self.places.contains_key("relevance")) {
+        let mut all: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| column.clone().settle(&mapping, &mut spare, &mut notes))
+            .collect();
+        let score = self.places.get(SCORE).copied();
+        if let (Some(score), false) = (score, self.places.contains_key("relevance")) {
             all[score].name = "relevance".to_owned();
         }
-        Ok(Columns { selection: self.selection, all, places: self.places, notes })
+        Ok(Columns { selection: self.selection.clone(), all, places: self.places.clone(), score, notes })
     }
 }
 
 impl Findings {
-    fn add(&mut self, value: Json, is_labelled: bool, cells: &mut Cells) {
+    fn add(&mut self, value: Json, is_labelled: bool, blocks: &mut Option<Blocks>, cells: &mut Cells) {
         if self.declared.is_none() && self.tensor.is_none() {
             match own_type(value)
                 .and_then(|text| text.parse::<TensorType>().ok())
@@ -163,20 +185,20 @@ impl Findings {
         if let Some(ty) =
             self.tensor.as_ref().filter(|ty| !ty.is_dense() && block_bytes(ty) <= MAX_DOCUMENT as u64)
             && !is_labelled
-            && (self.numbered.is_empty() || self.numbered.contains(&true))
+            && self.numbered.as_ref().is_none_or(|numbered| numbered.contains(&true))
             && let Ok(Some(read)) =
-                self.blocks.get_or_insert_with(|| Blocks::new(ty, &cells.room)).read(value, true, cells)
+                blocks.get_or_insert_with(|| Blocks::new(ty, &cells.room)).read(value, true, cells)
             && !read.order.is_empty()
         {
-            self.numbered.resize(ty.mapped_count(), true);
-            read.find_numbered(read.order, 0, &mut self.numbered);
+            let numbered = self.numbered.get_or_insert_with(|| vec![true; ty.mapped_count()]);
+            read.find_numbered(read.order, 0, numbered);
         }
     }
 
     /// `spare` counts the members that guessed structs may yet have.
     fn settle(self, mapping: &Mapping, spare: &mut usize, notes: &mut Vec<Note>) -> Column {
-        let Self { name, declared, tensor, mut numbered, guess, .. } = self;
-        let is_declared = declared.is_some();
+        let Self { name, declared, tensor, numbered, guess } = self;
+        let (is_declared, mut numbered) = (declared.is_some(), numbered.unwrap_or_default());
         let ty = match (tensor, declared) {
             (Some(ty), _) => {
                 if mapping.labelled.iter().any(|labelled| is_named(&name, labelled)) {
@@ -188,7 +210,7 @@ impl Findings {
             (None, Some(ty)) => ty,
             (None, None) if feature(&name).is_some() && guess.is_number() => FieldType::Double,
             (None, None) => {
-                notes.extend(guess.is_like_tensor().then(|| Note::Untyped(name.clone())));
+                notes.extend(guess.is_like_tensor().then(|| Note::Untyped(name.to_string())));
                 let ty = guess.field_type();
                 spare.checked_sub(members(&ty)).map_or(FieldType::Any, |left| {
                     *spare = left;
@@ -196,7 +218,7 @@ impl Findings {
                 })
             }
         };
-        Column { name, ty, is_declared, numbered }
+        Column { name: name.into(), ty, is_declared, numbered }
     }
 }
 

@@ -50,14 +50,16 @@ impl Decoder {
 
     /// The codec would read a null as NaN, which it may not have been.
     pub fn read(&mut self, json: Json, cells: &mut Cells) -> Result {
-        if self.read_hex(json.text(), cells)? {
+        cells.clear();
+        cells.reserve(self.digits(json).map_or(0, str::len))?;
+        if let (true, Some((_, transcoder))) = (self.append_hex(json, &mut cells.data), &self.hex) {
+            describe(&self.ty, transcoder, cells);
             return Ok(());
         } else if json.has_null() {
             return Err(invalid(
                 "a cell is null, which is how Vespa writes NaN and infinity; ask it for tensors in hex, which keeps them",
             ));
         }
-        cells.clear();
         // The cells lend their buffers, so that nothing is left here after a large tensor.
         self.swap(cells);
         let read = self.run(json.text().as_bytes(), cells);
@@ -67,24 +69,23 @@ impl Decoder {
         Ok(())
     }
 
-    /// Takes hex exactly as Vespa writes it, in less time. All else is for the reader of JSON to explain.
-    fn read_hex(&mut self, text: &str, cells: &mut Cells) -> Result<bool> {
-        let Some((start, transcoder)) = &mut self.hex else { return Ok(false) };
-        let digits = text.strip_prefix(&**start).and_then(|rest| rest.strip_suffix("\"}"));
-        let Some(digits) =
-            digits.filter(|digits| digits.len() as u64 / 2 == block_bytes(&self.ty) && digits.len() % 2 == 0)
-        else {
-            return Ok(false);
-        };
-        cells.clear();
-        cells.reserve(digits.len())?;
-        std::mem::swap(&mut self.out.bytes, &mut cells.data);
+    /// Appends the elements of a dense tensor in hex exactly as Vespa writes it, in less time. All else
+    /// is for the reader of JSON to explain. The caller makes the room.
+    pub fn append_hex(&mut self, json: Json, elements: &mut Vec<u8>) -> bool {
+        let (Some(digits), Some((_, transcoder))) = (self.digits(json), &mut self.hex) else { return false };
+        let len = elements.len();
+        std::mem::swap(&mut self.out.bytes, elements);
         let is_read = transcoder.run(digits.as_bytes(), &mut self.out).is_ok();
-        std::mem::swap(&mut self.out.bytes, &mut cells.data);
-        if is_read {
-            describe(&self.ty, transcoder, cells);
+        std::mem::swap(&mut self.out.bytes, elements);
+        if !is_read {
+            elements.truncate(len);
         }
-        Ok(is_read)
+        is_read
+    }
+
+    fn digits<'a>(&self, json: Json<'a>) -> Option<&'a str> {
+        let digits = json.text().strip_prefix(&*self.hex.as_ref()?.0)?.strip_suffix("\"}")?;
+        (digits.len() as u64 == block_bytes(&self.ty).saturating_mul(2)).then_some(digits)
     }
 
     fn swap(&mut self, cells: &mut Cells) {

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 
 use super::cells::{Cells, null_cell};
 use super::kind::Kind;
-use super::text::needs_escapes;
-use crate::codec::leading_number;
+use super::text::{read_prose, short_len};
+use crate::codec::{leading_number, needs_escapes};
 use crate::documents::error::{Error, Reason, Result, invalid, malformed};
 use crate::documents::limits::{MAX_DEPTH, MAX_MEMBERS, too_deep};
 use crate::escape::quoted;
@@ -23,6 +23,7 @@ pub struct Json<'a>(&'a str);
 pub struct Members<'a>(pub Vec<(Cow<'a, str>, Json<'a>)>);
 
 impl<'a> Members<'a> {
+    #[inline]
     pub fn get(&self, key: &str) -> Option<Json<'a>> {
         self.0.iter().find(|(own, _)| own == key).map(|(_, value)| *value)
     }
@@ -31,11 +32,10 @@ impl<'a> Members<'a> {
         self.0.iter().map(|(key, _)| &**key)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, member: (Cow<'a, str>, Json<'a>)) -> Result {
         if self.0.len() == MAX_MEMBERS {
-            return Err(Reason::LimitExceeded
-                .says(format!("an object has more than the limit of {MAX_MEMBERS} keys")));
+            return Err(too_many_members());
         }
         self.0.push(member);
         Ok(())
@@ -106,13 +106,33 @@ impl<'a> Json<'a> {
     }
 
     pub fn string(self) -> Result<Cow<'a, str>> {
-        let inside = self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        let inside = inside.ok_or_else(|| unexpected("a string in double quotes", self.0))?;
-        if needs_escapes(inside) {
-            serde_json::from_str(self.0).map(Cow::Owned).map_err(|error| not_json(&error, self.0))
-        } else {
-            Ok(inside.into())
+        let inside = self.between_quotes()?;
+        if !needs_escapes(inside) {
+            return Ok(inside.into());
         }
+        let mut text = String::with_capacity(inside.len());
+        let is_read = read_prose(inside, |part| text.push_str(part)).is_some();
+        if is_read { Ok(text.into()) } else { self.unescaped().map(Cow::Owned) }
+    }
+
+    /// Appends the [`string`](Self::string), and spares it a buffer of its own.
+    pub fn append_string(self, out: &mut Vec<u8>) -> Result {
+        let start = out.len();
+        if read_prose(self.between_quotes()?, |part| out.extend_from_slice(part.as_bytes())).is_none() {
+            out.truncate(start);
+            out.extend_from_slice(self.unescaped()?.as_bytes());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn between_quotes(self) -> Result<&'a str> {
+        let inside = self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        inside.ok_or_else(|| unexpected("a string in double quotes", self.0))
+    }
+
+    fn unescaped(self) -> Result<String> {
+        serde_json::from_str(self.0).map_err(|error| not_json(&error, self.0))
     }
 
     pub fn kind(self) -> Result<Kind<'a>> {
@@ -126,13 +146,11 @@ impl<'a> Json<'a> {
             "NaN" => Kind::Float(f64::NAN),
             "Infinity" => Kind::Float(f64::INFINITY),
             "-Infinity" => Kind::Float(f64::NEG_INFINITY),
-            digits if serde_json::from_str::<&RawValue>(digits).is_err() => {
-                return Err(unexpected("a value", digits));
+            digits => {
+                let is_whole = is_whole(digits).ok_or_else(|| unexpected("a value", digits))?;
+                let whole = (is_whole && digits != "-0").then(|| digits.parse().ok()).flatten();
+                whole.map_or(Kind::Decimal(digits.into()), Kind::Integer)
             }
-            digits => match digits.parse() {
-                Ok(number) if digits != "-0" => Kind::Integer(number),
-                _ => Kind::Decimal(digits.into()),
-            },
         })
     }
 
@@ -180,19 +198,19 @@ impl<'a> Json<'a> {
     /// The members of an object, in which a key may occur twice.
     pub fn entries(self) -> Result<Entries<'a>> {
         if self.is_object() {
-            Ok(Entries(Parts::of(self, '}')))
+            Ok(Entries(Parts::of(self, b'}')))
         } else {
             Err(unexpected("an object", self.0))
         }
     }
 
     pub fn items(self) -> Result<Items<'a>> {
-        if self.is_list() { Ok(Items(Parts::of(self, ']'))) } else { Err(unexpected("a list", self.0)) }
+        if self.is_list() { Ok(Items(Parts::of(self, b']'))) } else { Err(unexpected("a list", self.0)) }
     }
 
     /// The first member of this name, in what may be an object.
     pub fn member(self, name: &str) -> Option<Self> {
-        let entries = Entries(Parts::of(Some(self).filter(|json| json.is_object())?, '}'));
+        let entries = Entries(Parts::of(Some(self).filter(|json| json.is_object())?, b'}'));
         entries.map_while(Result::ok).find(|(key, _)| key == name).map(|(_, value)| value)
     }
 
@@ -259,6 +277,26 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Whether a number has neither a fraction nor an exponent. `None` for what JSON does not take for one.
+fn is_whole(number: &str) -> Option<bool> {
+    fn after_digits(text: &[u8]) -> Option<&[u8]> {
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &text[count..])
+    }
+    let mut rest = match number.strip_prefix('-').unwrap_or(number).as_bytes() {
+        [b'0', rest @ ..] => rest,
+        whole => after_digits(whole)?,
+    };
+    let is_whole = rest.is_empty();
+    if let [b'.', fraction @ ..] = rest {
+        rest = after_digits(fraction)?;
+    }
+    if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
+        rest = after_digits(exponent)?;
+    }
+    rest.is_empty().then_some(is_whole)
+}
+
 /// A cell that is not in a machine type of its own.
 pub fn cell_of(kind: Kind) -> Result<f64> {
     match kind {
@@ -281,13 +319,13 @@ pub fn cell_of(kind: Kind) -> Result<f64> {
 /// What is left of a list or an object.
 struct Parts<'a> {
     rest: &'a str,
-    close: char,
+    close: u8,
     has_begun: bool,
     has_ended: bool,
 }
 
 impl<'a> Parts<'a> {
-    fn of(json: Json<'a>, close: char) -> Self {
+    fn of(json: Json<'a>, close: u8) -> Self {
         Self { rest: json.inside(), close, has_begun: false, has_ended: false }
     }
 
@@ -301,19 +339,21 @@ impl<'a> Parts<'a> {
     }
 
     /// As [`advance`](Self::advance), in a longer text. At the end it moves past the bracket.
-    #[inline]
+    #[inline(always)]
     fn advance_within(&mut self) -> Result<bool> {
-        if !std::mem::replace(&mut self.has_begun, true) {
-            if !self.rest.starts_with(self.close) {
-                return Ok(true);
+        let has_begun = std::mem::replace(&mut self.has_begun, true);
+        match self.rest.as_bytes().first() {
+            Some(&next) if next == self.close => {
+                self.rest = &self.rest[1..];
+                Ok(false)
             }
-        } else if let Some(next) = self.rest.strip_prefix(',') {
-            self.rest = next.trim_ascii_start();
-            return Ok(true);
+            _ if !has_begun => Ok(true),
+            Some(b',') => {
+                self.rest = self.rest[1..].trim_ascii_start();
+                Ok(true)
+            }
+            _ => Err(no_comma(self.close, self.rest)),
         }
-        let rest = self.rest.strip_prefix(self.close);
-        self.rest = rest.ok_or_else(|| unexpected(&format!("',' or '{}'", self.close), self.rest))?;
-        Ok(false)
     }
 
     /// The next part as `read` takes it. Nothing follows an error.
@@ -328,7 +368,7 @@ impl<'a> Parts<'a> {
     }
 
     /// Takes one value, and the space after it.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self) -> Result<Json<'a>> {
         let (text, bytes) = (self.rest, self.rest.as_bytes());
         let len = match bytes.first() {
@@ -353,18 +393,17 @@ impl<'a> Parts<'a> {
     }
 
     /// Takes a member's key and its colon.
-    #[inline]
+    #[inline(always)]
     fn take_key(&mut self) -> Result<Cow<'a, str>> {
         let Some(inside) = self.rest.strip_prefix('"') else {
             return Err(unexpected("a key in double quotes", self.rest));
         };
-        // Keys are short, and a search by vectors takes longer to set up.
-        let key = match inside.bytes().position(|byte| byte == b'"' || byte == b'\\' || byte < b' ') {
-            Some(len) if inside.as_bytes()[len] == b'"' => {
+        let key = match short_len(inside.as_bytes()) {
+            Some(len) => {
                 self.rest = inside[len + 1..].trim_ascii_start();
                 inside[..len].into()
             }
-            _ => self.take()?.string()?,
+            None => self.take()?.string()?,
         };
         self.rest =
             self.rest.strip_prefix(':').ok_or_else(|| unexpected("':'", self.rest))?.trim_ascii_start();
@@ -397,6 +436,9 @@ impl<'a> Iterator for Entries<'a> {
 /// The length of the string that starts `text`, or else where its line or the text ends.
 #[inline]
 pub fn string_end(text: &[u8]) -> Result<usize, usize> {
+    if let Some(len) = short_len(&text[1..]) {
+        return Ok(len + 2);
+    }
     let mut at = 1;
     loop {
         let rest = text.get(at..).unwrap_or_default();
@@ -418,7 +460,12 @@ fn bracketed_len(text: &[u8], open: u8, close: u8) -> Result<usize> {
     let (mut at, mut depth) = (1, 1);
     while depth > 0 {
         let unclosed = || malformed(format!("the record ends where a '{}' is missing", char::from(close)));
-        at += memchr3(b'"', open, close, &text[at..]).ok_or_else(unclosed)?;
+        // Between strings there is mostly one byte, for which no search is worth setting up.
+        at += match text[at..] {
+            [b'"', ..] => 0,
+            [b':' | b',', b'"', ..] => 1,
+            _ => memchr3(b'"', open, close, &text[at..]).ok_or_else(unclosed)?,
+        };
         match text[at] {
             b'"' => at += string_len(&text[at..]).ok_or_else(unclosed_string)? - 1,
             found if found == close => depth -= 1,
@@ -430,10 +477,22 @@ fn bracketed_len(text: &[u8], open: u8, close: u8) -> Result<usize> {
     Ok(at)
 }
 
+#[cold]
+fn too_many_members() -> Error {
+    Reason::LimitExceeded.says(format!("an object has more than the limit of {MAX_MEMBERS} keys"))
+}
+
+#[cold]
+fn no_comma(close: u8, rest: &str) -> Error {
+    unexpected(&format!("',' or '{}'", char::from(close)), rest)
+}
+
+#[cold]
 fn unclosed_string() -> Error {
     malformed("a string is not closed on its line")
 }
 
+#[cold]
 fn unexpected(expected: &str, rest: &str) -> Error {
     let is_printed = |found: &str| {
         ["'", "...", "np.", "array("].iter().any(|start| found.starts_with(start))

@@ -3,26 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 
+use crate::codec::{has_byte, needs_escapes};
 use crate::documents::error::{Result, invalid, malformed};
 use crate::escape::quoted;
-
-/// Whether any byte `is_special`. A search that never stops early is vectorized.
-#[inline(always)]
-fn has(text: &str, is_special: impl Fn(u8) -> bool) -> bool {
-    let (bytes, any) =
-        (text.as_bytes(), |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | is_special(byte)));
-    // The last bytes are looked at with some before them, since one by one they would take longest.
-    match (bytes.last_chunk::<32>(), bytes.first_chunk::<16>().zip(bytes.last_chunk::<16>())) {
-        (Some(last), _) => any(&bytes[..bytes.len() / 32 * 32]) | any(last),
-        (None, Some((first, last))) => any(first) | any(last),
-        (None, None) => bytes.iter().any(|&byte| is_special(byte)),
-    }
-}
-
-#[inline(always)]
-fn is_escaped(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'"') | (byte == b'\\')
-}
 
 /// Such a byte may be part of a character that Vespa refuses.
 #[inline(always)]
@@ -30,17 +13,12 @@ fn is_suspect(byte: u8) -> bool {
     ((byte < b' ') & (byte != b'\n')) | (byte >= 0xEF)
 }
 
-#[inline]
-pub fn needs_escapes(text: &str) -> bool {
-    has(text, is_escaped)
-}
-
 /// Appends a JSON string.
 #[inline]
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
     if !needs_escapes(text) {
         write_plain(text, out);
-    } else if has(text, is_suspect) {
+    } else if has_byte(text, is_suspect) {
         serde_json::to_writer(out, text).expect("a vector takes all that is written to it");
     } else {
         write_prose(text, out);
@@ -50,7 +28,7 @@ pub fn write_string(text: &str, out: &mut Vec<u8>) {
 /// Appends a JSON string, if Vespa takes it.
 #[inline]
 pub fn write_text(text: &str, out: &mut Vec<u8>) -> Result {
-    if has(text, is_suspect) {
+    if has_byte(text, is_suspect) {
         return check_text(text, "the text").map(|()| write_string(text, out));
     }
     write_prose(text, out);
@@ -78,10 +56,50 @@ fn write_prose(text: &str, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
+/// The bytes before a string's closing quote, if they are few and need no escapes. The library's
+/// search takes longer to set up.
+#[inline(always)]
+pub fn short_len(inside: &[u8]) -> Option<usize> {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    // The first byte below `limit` gets its top bit set, and none before it does.
+    let below = |word: u64, limit: u8| word.wrapping_sub(EACH * u64::from(limit)) & !word & (EACH << 7);
+    let equal = |word: u64, byte: u8| below(word ^ (EACH * u64::from(byte)), 1);
+    for (at, word) in inside.as_chunks().0.iter().take(4).enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let marks = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
+        if marks != 0 {
+            return Some(8 * at + marks.trailing_zeros() as usize / 8).filter(|&len| inside[len] == b'"');
+        }
+    }
+    None
+}
+
+/// Gives `put` the text between a string's quotes, part by part. `None` where it comes to anything
+/// unsound or unusual, which is for the library. That takes far longer.
+#[inline]
+pub fn read_prose(mut inside: &str, mut put: impl FnMut(&str)) -> Option<()> {
+    if has_byte(inside, |byte| byte < b' ') {
+        return None;
+    }
+    while let Some(at) = memchr::memchr2(b'"', b'\\', inside.as_bytes()) {
+        put(&inside[..at]);
+        put(match inside.as_bytes()[at..] {
+            [b'\\', b'"' | b'\\' | b'/', ..] => &inside[at + 1..at + 2],
+            [b'\\', b'n', ..] => "\n",
+            [b'\\', b'r', ..] => "\r",
+            [b'\\', b't', ..] => "\t",
+            _ => return None,
+        });
+        inside = &inside[at + 2..];
+    }
+    put(inside);
+    Some(())
+}
+
 /// Refuses the characters that Vespa refuses in strings and ids: those that XML has no place for.
 #[inline]
 pub fn check_text(text: &str, what: &str) -> Result {
-    if !has(text, is_suspect) {
+    if !has_byte(text, is_suspect) {
         return Ok(());
     }
     let is_refused = |code: u32| match code {

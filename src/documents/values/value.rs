@@ -10,7 +10,7 @@ use super::grid::Grid;
 use super::json::{self, Json, cell_of};
 use super::kind::Kind;
 use super::logical::Axes;
-use crate::codec::Labels;
+use crate::codec::{Labels, read_ahead};
 use crate::documents::error::{Result, invalid};
 use crate::documents::field_type::FieldType;
 use crate::documents::limits::MAX_DEPTH;
@@ -298,7 +298,10 @@ impl<'a> Value<'a> {
                 cells.is_fixed = matches!(span, Span::Fixed(_));
                 let rows = column.span(*span, row);
                 if let Some((layout, bytes)) = items.numbers(rows.clone()) {
-                    return cells.push(layout, bytes).map(|()| Some(rows.len() as u64));
+                    let pushed = cells.push(layout, bytes);
+                    // The next rows then arrive while this one is converted.
+                    read_ahead(bytes);
+                    return pushed.map(|()| Some(rows.len() as u64));
                 }
                 if !matches!(
                     items.plain(),

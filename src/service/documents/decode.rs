@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 
 use super::Mapped;
-use crate::documents::{Extractor, Hits, Note, Place, Report, Stacked, Survey, in_mapping};
+use crate::documents::{HitReader, Hits, Note, Place, Report, Stacked, in_mapping};
 use crate::service::job::{Context, at_once};
 use crate::service::proto::*;
 use crate::service::unary::Job;
@@ -18,8 +18,9 @@ impl Job for Mapped<DecodeDocumentsRequest> {
         let Mapped { mapping, request: DecodeDocumentsRequest { first_row, body, arrow, labelled, .. } } =
             self;
         let (mut report, digest) = (Report::default(), mapping.digest().to_owned());
-        let survey = Survey::new(mapping, Vec::new(), Some(context.account.clone())).with_labelled(labelled);
-        let hits = at_once(body.len() as u64, || Extractor::whole(survey, &body, &mut None, &mut report));
+        let hits = at_once(body.len() as u64, || {
+            HitReader::new(mapping, Some(context.account.clone())).read(&body, labelled, &mut report)
+        });
         let hits = hits.map_err(|mut error| {
             match error.place {
                 Some(Place::Row(row)) => error.move_to(Place::Row(row.saturating_add(first_row))),
@@ -29,7 +30,7 @@ impl Job for Mapped<DecodeDocumentsRequest> {
             error
         })?;
         // The table, and each copy of it that goes in the reply.
-        let (size, rows) = (hits.size() as u64, hits.table().num_rows() as u64);
+        let (size, rows) = (hits.size() as u64, hits.count() as u64);
         let held = size * if arrow { 3 } else { 2 } + weight::STRING * rows;
         context.charge_result(held).await?;
         // A part of a body may well end in a token, so that is for the client to warn of.
@@ -49,11 +50,12 @@ impl Job for Mapped<DecodeDocumentsRequest> {
 
 fn columns(hits: &Hits, arrow: bool, context: &Context) -> Result<DecodeDocumentsResponse, Refusal> {
     Ok(DecodeDocumentsResponse {
-        ids: hits.ids().iter().flatten().map(str::to_owned).collect(),
-        relevance: hits.scores(),
+        // First, so that the table is gone before the tensors are copied.
+        arrow: if arrow { stream_of(&hits.table()?)?.into() } else { Default::default() },
+        ids: hits.ids().map(str::to_owned).collect(),
+        relevance: hits.scores().collect(),
         fields: if arrow { Vec::new() } else { hits.field_lines(Some(context.account.clone()))? }.into(),
         tensors: hits.tensors().map(|stacked| tensor_field(stacked, context)).collect(),
-        arrow: if arrow { stream_of(hits.table())?.into() } else { Default::default() },
         ..Default::default()
     })
 }
@@ -63,14 +65,18 @@ fn tensor_field(stacked: Stacked, context: &Context) -> TensorField {
     let gaps = if ty.is_dense() { missing.len() as u64 * ty.block_len().unwrap_or(0) } else { 0 };
     context.account.count_cells(ty.cell_type(), (data.len() / element_type.size()) as u64 - gaps);
     let rows = DecodeRowsResponse {
-        header: Some(plan::header(&ty, element_type, ty.indexed().filter_map(|own| own.fixed_size()))),
+        header: Some(plan::header(ty, element_type, ty.indexed().filter_map(|own| own.fixed_size()))),
         data: data.into(),
         block_counts,
         label_text: labels.text().to_owned().into(),
         label_lengths: labels.iter().map(|label| label.len() as u32).collect(),
         errors: Vec::new(),
     };
-    TensorField { name: name.to_owned(), rows: Some(rows), missing }
+    TensorField {
+        name: name.to_owned(),
+        rows: Some(rows),
+        missing: missing.iter().map(|&row| row as u32).collect(),
+    }
 }
 
 fn stream_of(table: &RecordBatch) -> Result<Vec<u8>, Refusal> {

@@ -1,6 +1,7 @@
 //! The engine, called directly.
 
 mod batches;
+mod hits;
 mod inputs;
 mod mappings;
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 use tensorwire::application::OnDisk;
-use tensorwire::documents::{Extractor, Mapping, Mappings, Note, Querier, Report, Survey, Texts, in_mapping};
+use tensorwire::documents::{HitReader, Mapping, Mappings, Note, Querier, Report, Texts, in_mapping};
 
 use crate::feeding::{Fed, Feeding, SHORT_WORK, Spare};
 use crate::hits::Table;
@@ -37,7 +37,7 @@ pub struct Application {
 struct Idle {
     feeder: Mutex<Option<Spare>>,
     querier: Mutex<Option<Querier>>,
-    extractor: Mutex<Option<Extractor>>,
+    reader: Mutex<Option<Box<HitReader>>>,
     /// The key of each input in a query's body.
     parameters: Vec<Py<PyString>>,
 }
@@ -73,10 +73,10 @@ impl Application {
             let parameter = |(input, ..): (&str, _, _)| {
                 PyString::intern(opener.py(), &format!("input.query({input})")).unbind()
             };
-            let (feeder, querier, extractor) = (Mutex::default(), Mutex::default(), Mutex::default());
+            let (feeder, querier, reader) = (Mutex::default(), Mutex::default(), Mutex::default());
             (
                 name.to_owned(),
-                Idle { feeder, querier, extractor, parameters: mapping.inputs().map(parameter).collect() },
+                Idle { feeder, querier, reader, parameters: mapping.inputs().map(parameter).collect() },
             )
         });
         let idle = idle.collect::<HashMap<_, _>>();
@@ -167,14 +167,11 @@ impl Application {
         labelled: bool,
     ) -> PyResult<(Table, bool, Vec<String>)> {
         let (mapping, idle) = (self.get(name)?, &self.idle[name]);
-        let (mut extractor, mut report) = (take(&idle.extractor), Report::default());
-        let mut decode = || {
-            let survey =
-                Survey::new(mapping.clone(), Vec::new(), Some(memory::meter())).with_labelled(labelled);
-            Extractor::whole(survey, body, &mut extractor, &mut report)
-        };
+        let new = || HitReader::new(mapping.clone(), Some(memory::meter())).into();
+        let (mut reader, mut report) = (take(&idle.reader).unwrap_or_else(new), Report::default());
+        let mut decode = || reader.read(body, labelled, &mut report);
         let hits = if body.len() > SHORT_WORK { py.detach(decode) } else { decode() }.map_err(refused)?;
-        keep(&idle.extractor, extractor, body.len());
+        keep(&idle.reader, Some(reader), body.len());
         let is_incomplete = report.notes.contains(&Note::Degraded) || report.notes.contains(&Note::Continues);
         Ok((Table(hits), is_incomplete, report.notes.iter().map(|note| note.worded(in_mapping)).collect()))
     }

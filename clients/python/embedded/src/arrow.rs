@@ -123,7 +123,8 @@ impl Chunks {
 }
 
 /// What `__arrow_c_stream__` gives for a table.
-pub fn stream<'py>(py: Python<'py>, table: &RecordBatch) -> PyResult<Bound<'py, PyCapsule>> {
-    let batches = RecordBatchIterator::new([Ok(table.clone())], table.schema());
+pub fn stream<'py>(py: Python<'py>, table: RecordBatch) -> PyResult<Bound<'py, PyCapsule>> {
+    let schema = table.schema();
+    let batches = RecordBatchIterator::new([Ok(table)], schema);
     PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), c"arrow_array_stream")
 }

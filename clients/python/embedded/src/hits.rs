@@ -2,35 +2,34 @@
 
 use std::ops::Range;
 
-use arrow_array::Array;
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float32Type, Float64Type, Int8Type, Int32Type, Int64Type};
-use arrow_schema::{DataType, Field};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyCapsule, PyDict, PyList};
-use tensorwire::documents::{Hits, Stacked};
+use pyo3::types::{PyBytes, PyCapsule, PyDict, PyList, PyString};
+use tensorwire::documents::{Held, Hits, Series, Stacked};
 
 use crate::arrow;
 use crate::buffers::Elements;
+use crate::memory;
+use crate::refusal::refused;
 use crate::results::Object;
 
 #[pyclass(frozen)]
 pub struct Table(pub Hits);
 
-/// A column's name, its tensor type, its elements with their type and shape, and its rows that are
-/// null. A mapped type also has each row's number of blocks, and their labels.
-type Tensors<'a> =
-    (&'a str, String, Elements, &'static str, Vec<u64>, Vec<u32>, Option<(Vec<u32>, Vec<String>)>);
+/// A mapped tensor type, the rows that lack it, each row's number of blocks, and their labels.
+type Blocks<'a> = (String, &'a [usize], Vec<u32>, Vec<String>);
+/// A column's name, and its elements with their type and shape.
+type Tensors<'a> = (&'a str, Elements, &'static str, Vec<u64>, Option<Blocks<'a>>);
 
 #[pymethods]
 impl Table {
     fn __len__(&self) -> usize {
-        self.0.table().num_rows()
+        self.0.count()
     }
 
     fn stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        arrow::stream(py, self.0.table())
+        memory::check(self.0.size() as u64)?;
+        arrow::stream(py, self.0.table().map_err(refused)?)
     }
 
     fn ids<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
@@ -40,15 +39,15 @@ impl Table {
     /// The columns that are not [`stacked`](Self::stacked), by their names.
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let all = PyDict::new(py);
-        for (field, array) in self.0.fields() {
-            all.set_item(field.name(), list(py, field, array, 0..array.len())?)?;
+        for (name, series) in self.0.fields() {
+            all.set_item(name, list(py, series, series.places())?)?;
         }
         Ok(all)
     }
 
     /// As float64.
     fn scores(&self) -> Elements {
-        Elements(bytemuck::cast_slice(&self.0.scores()).to_vec())
+        Elements(self.0.scores().map(f64::to_ne_bytes).collect::<Vec<_>>().into_flattened())
     }
 
     /// The tensors, and the features that are numbers.
@@ -63,60 +62,58 @@ impl Table {
                 };
                 let shape =
                     [first].into_iter().chain(ty.indexed().filter_map(|own| own.fixed_size())).collect();
-                let blocks =
-                    (!ty.is_dense()).then(|| (block_counts, labels.iter().map(str::to_owned).collect()));
-                (name, ty.as_written(), Elements(data), element_type.name(), shape, missing, blocks)
+                let blocks = (!ty.is_dense()).then(|| {
+                    (ty.as_written(), missing, block_counts, labels.iter().map(str::to_owned).collect())
+                });
+                (name, Elements(data), element_type.name(), shape, blocks)
             },
         );
         all.collect()
     }
-}
 
-fn list<'py>(py: Python<'py>, field: &Field, array: &dyn Array, rows: Range<usize>) -> Object<'py> {
-    if let (Some(texts), true) = (array.as_string_opt::<i32>(), field.metadata().is_empty()) {
-        return PyList::new(py, rows.map(|row| texts.is_valid(row).then(|| texts.value(row))))
-            .map(Bound::into_any);
+    /// For each of those, the rows that lack it.
+    fn missing(&self) -> Vec<(&str, &[usize])> {
+        self.0.missing().collect()
     }
-    let items = rows.map(|row| value(py, field, array, row)).collect::<PyResult<Vec<_>>>()?;
-    Ok(PyList::new(py, items)?.into_any())
 }
 
-/// One of the types that the engine makes.
-fn value<'py>(py: Python<'py>, field: &Field, array: &dyn Array, row: usize) -> Object<'py> {
-    let between = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
-    match field.data_type() {
-        _ if array.is_null(row) => Ok(py.None().into_bound(py)),
-        DataType::Utf8 if field.extension_type_name().is_some() => {
-            py.import("json")?.call_method1("loads", (array.as_string::<i32>().value(row),))
-        }
-        DataType::Utf8 => array.as_string::<i32>().value(row).into_bound_py_any(py),
-        DataType::Binary => Ok(PyBytes::new(py, array.as_binary::<i32>().value(row)).into_any()),
-        DataType::Boolean => array.as_boolean().value(row).into_bound_py_any(py),
-        DataType::Int8 => array.as_primitive::<Int8Type>().value(row).into_bound_py_any(py),
-        DataType::Int32 => array.as_primitive::<Int32Type>().value(row).into_bound_py_any(py),
-        DataType::Int64 => array.as_primitive::<Int64Type>().value(row).into_bound_py_any(py),
-        DataType::Float32 => array.as_primitive::<Float32Type>().value(row).into_bound_py_any(py),
-        DataType::List(item) => {
-            let lists = array.as_list::<i32>();
-            list(py, item, lists.values(), between(lists.value_offsets()))
-        }
-        DataType::Map(..) => {
-            let (map, all) = (array.as_map(), PyDict::new(py));
-            let (key, inner) = map.entries_fields();
-            for at in between(map.value_offsets()) {
-                all.set_item(value(py, key, map.keys(), at)?, value(py, inner, map.values(), at)?)?;
+/// A value that is made as a list takes it.
+struct At<'a>(&'a Series, usize);
+
+fn list<'py>(py: Python<'py>, series: &Series, places: Range<usize>) -> Object<'py> {
+    PyList::new(py, places.map(|at| At(series, at))).map(Bound::into_any)
+}
+
+impl<'py> IntoPyObject<'py> for At<'_> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> Object<'py> {
+        let Self(series, at) = self;
+        match series.get(at) {
+            Held::Null => Ok(py.None().into_bound(py)),
+            Held::Bool(bit) => bit.into_bound_py_any(py),
+            Held::Integer(number) => number.into_bound_py_any(py),
+            Held::Float(number) => number.into_bound_py_any(py),
+            Held::Text(text) => PyString::from_bytes(py, text).map(Bound::into_any),
+            Held::Json(text) => py.import("json")?.call_method1("loads", (PyString::from_bytes(py, text)?,)),
+            Held::Binary(bytes) => Ok(PyBytes::new(py, bytes).into_any()),
+            Held::List(items, places) => list(py, items, places),
+            Held::Map(keys, values, mut places) => {
+                let all = PyDict::new(py);
+                places.try_for_each(|at| all.set_item(At(keys, at), At(values, at)))?;
+                Ok(all.into_any())
             }
-            Ok(all.into_any())
-        }
-        DataType::Struct(members) => {
-            let all = PyDict::new(py);
-            for (member, column) in
-                members.iter().zip(array.as_struct().columns()).filter(|(_, column)| column.is_valid(row))
-            {
-                all.set_item(member.name(), value(py, member, column, row)?)?;
+            Held::Struct(names, members) => {
+                let all = PyDict::new(py);
+                for (name, member) in names.iter().zip(members) {
+                    if !matches!(member.get(at), Held::Null) {
+                        all.set_item(name, At(member, at))?;
+                    }
+                }
+                Ok(all.into_any())
             }
-            Ok(all.into_any())
         }
-        _ => array.as_primitive::<Float64Type>().value(row).into_bound_py_any(py),
     }
 }

@@ -123,25 +123,33 @@ class _Columns:
     def stacked(self) -> list[Stacked]:
         return list(map(self._stacked, range(len(self._replies[0].tensors))))
 
+    def missing(self) -> list[tuple[str, list[int]]]:
+        return [(own.name, self._missing(n)) for n, own in enumerate(self._replies[0].tensors)]
+
+    def _missing(self, column: int) -> list[int]:
+        missing: list[int] = []
+        count = 0
+        for reply in self._replies:
+            missing += [count + row for row in reply.tensors[column].missing]
+            count += len(reply.ids)
+        return missing
+
     def _stacked(self, column: int) -> Stacked:
         first = self._replies[0].tensors[column]
         tensor = first.rows.header.tensor
         data = bytearray()
-        missing: list[int] = []
         counts: list[int] = []
         labels: list[str] = []
-        count = 0
         for reply in self._replies:
             own = reply.tensors[column]
             data += own.rows.data
-            missing += [count + row for row in own.missing]
             counts += own.rows.block_counts
             labels += split_text(own.rows.label_text, own.rows.label_lengths[:])
-            count += len(reply.ids)
-        blocks = (counts, labels) if tensor.mapped_dimensions else None
-        shape = [sum(counts) if blocks else count, *tensor.shape]
         elements = _elements.name_of(_elements.BY_NUMBER[tensor.element_type])
-        return first.name, _in_order(first.rows.header), data, elements, shape, missing, blocks
+        if not tensor.mapped_dimensions:
+            return first.name, data, elements, [len(self), *tensor.shape], None
+        blocks = _in_order(first.rows.header), self._missing(column), counts, labels
+        return first.name, data, elements, [sum(counts), *tensor.shape], blocks
 
 
 def _in_order(header: DecodeResponse) -> str:

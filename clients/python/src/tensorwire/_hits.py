@@ -11,9 +11,9 @@ from ._results import Tensor
 from ._settings import settings_of
 
 Rows = NDArray[Any] | list[Tensor | None]
-Stacked = tuple[str, str, Any, str, list[int], list[int], tuple[list[int], list[str]] | None]
-"""A column's name, its tensor type, its elements with their type and shape, and the rows that lack
-it. A mapped type also has each row's number of blocks, and their labels."""
+Stacked = tuple[str, Any, str, list[int], tuple[str, list[int], list[int], list[str]] | None]
+"""A column's name, and its elements with their type and shape. A mapped one also has its tensor
+type, the rows that lack it, each row's number of blocks, and their labels."""
 
 
 class Table(Protocol):
@@ -23,6 +23,7 @@ class Table(Protocol):
     def fields(self) -> dict[str, list[Any]]: ...
     def scores(self) -> Any: ...
     def stacked(self) -> list[Stacked]: ...
+    def missing(self) -> list[tuple[str, list[int]]]: ...
 
 
 class Hits:
@@ -43,7 +44,7 @@ class Hits:
         self._table = table
         self._ids: list[str] | None = None
         self._fields: dict[str, list[Any]] | None = None
-        self._stacked: tuple[dict[str, Rows], dict[str, list[int]]] | None = None
+        self._tensors: dict[str, Rows] | None = None
 
     def __len__(self) -> int:
         return len(self._table)
@@ -77,28 +78,23 @@ class Hits:
         A dense one is an array whose axis 0 counts the documents. Those that lack it have NaN, or
         0 for int8. A mapped one is a list, with None for those that lack it.
         """
-        return self._stack()[0]
+        if self._tensors is None:
+            tensors: dict[str, Rows] = {}
+            for name, data, elements, shape, blocks in self._table.stacked():
+                array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
+                tensors[name] = _mapped(array, *blocks) if blocks else array
+            self._tensors = tensors
+        return self._tensors
 
     @property
     def missing(self) -> dict[str, NDArray[np.bool_]]:
         """For each of `tensors`, which documents lack it."""
         rows = np.arange(len(self))
-        return {name: np.isin(rows, lacking) for name, lacking in self._stack()[1].items()}
-
-    def _stack(self) -> tuple[dict[str, Rows], dict[str, list[int]]]:
-        if self._stacked is None:
-            tensors: dict[str, Rows] = {}
-            lacking = {}
-            for name, type, data, elements, shape, missing, blocks in self._table.stacked():
-                array: NDArray[Any] = np.ndarray(shape, DTYPES[elements], data)
-                tensors[name] = _mapped(type, array, missing, *blocks) if blocks else array
-                lacking[name] = missing
-            self._stacked = tensors, lacking
-        return self._stacked
+        return {name: np.isin(rows, lacking) for name, lacking in self._table.missing()}
 
 
 def _mapped(
-    type: str, blocks: NDArray[Any], missing: list[int], counts: list[int], labels: list[str]
+    blocks: NDArray[Any], type: str, missing: list[int], counts: list[int], labels: list[str]
 ) -> list[Tensor | None]:
     mapped, indexed, _, _ = settings_of("Decode", type, None, {}).dimensions
     tensors: list[Tensor | None] = []

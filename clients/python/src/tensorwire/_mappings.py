@@ -33,6 +33,7 @@ class Mappings:
             self._application: Application = binding().Application(self._path, texts, records)
         except self._refusal as refusal:
             raise _error(*refusal.args) from None
+        self._digests = {name: digest for name, digest, *_ in self._application.mappings()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mappings, (self._path, self._application.texts())
@@ -76,7 +77,7 @@ class Mappings:
             update,
             ids,
             notes,
-            self._application.digest(name),
+            self._digests[name],
         )
 
     def iter_documents(
@@ -117,7 +118,7 @@ class Mappings:
             raise _error(*refusal.args) from None
         if notes:
             self._warnings.log(name, notes)
-        return Hits(table, incomplete, notes, self._application.digest(name))
+        return Hits(table, incomplete, notes, self._digests[name])
 
 
 def _runs(rows: Any, count: Callable[[], int]) -> Iterator[Any]:

@@ -1,3 +1,4 @@
+use super::escapes::needs_escapes;
 use crate::codec::error::Result;
 use crate::codec::forms::counter::Counter;
 use crate::codec::forms::text::{Printer, Syntax, push_number};
@@ -134,7 +135,7 @@ impl<'a, const QUOTED: bool> Keys<'a, QUOTED> {
         match addresses {
             Addresses::Numbered(first) => Self::Numbered(Counter::at(first, |_| Keys::<QUOTED>::AROUND)),
             Addresses::Chosen(first, places) => Self::Chosen(first, places),
-            Addresses::Listed(labels) if is_plain(labels.text()) => Self::Plain(labels),
+            Addresses::Listed(labels) if !needs_escapes(labels.text()) => Self::Plain(labels),
             Addresses::Listed(labels) => Self::Listed(labels),
         }
     }
@@ -170,10 +171,6 @@ fn put(parts: &[&str], out: &mut Output) {
     for part in parts {
         out.bytes.extend_from_slice(part.as_bytes());
     }
-}
-
-fn is_plain(text: &str) -> bool {
-    text.bytes().fold(true, |all, byte| all & (byte >= b' ') & (byte != b'"') & (byte != b'\\'))
 }
 
 #[inline]

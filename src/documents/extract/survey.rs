@@ -134,12 +134,12 @@ impl Survey {
         let has =
             |survey: &Self, name: &str| survey.columns.iter().any(|column| is_named(&column.name, name));
         for name in mapping.types.iter().map(|field| &field.name).chain(&fields) {
-            if !has(&self, name) && self.selection.wants(name) && self.selection.declared(name).is_some() {
+            if !has(self, name) && self.selection.wants(name) && self.selection.declared(name).is_some() {
                 self.column(name);
             }
         }
         let labelled = mapping.labelled.iter().filter(|name| self.selection.wants(name));
-        if let Some(name) = fields.iter().chain(labelled).find(|name| !has(&self, name)) {
+        if let Some(name) = fields.iter().chain(labelled).find(|name| !has(self, name)) {
             let (hint, sample) = (hint(name, self.columns.iter().map(|column| &*column.name)), SAMPLE >> 20);
             let problem = format!(
                 "there is no field {} in a schema or in the first {sample} MiB of the input",

@@ -76,7 +76,8 @@ class FeedDatasink(BlockBasedFileDatasink):  # type: ignore[misc, unused-ignore]
     """
 
     def __init__(self, path: str, **options: Any) -> None:
-        super().__init__(path, **{"file_format": "jsonl"} | options)
+        options.setdefault("file_format", "jsonl")
+        super().__init__(path, **options)
 
     def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
         for lines in block.to_arrow().column("operation").chunks:

@@ -26,8 +26,8 @@ pub const SHORT_WORK: usize = 64 << 10;
 /// The machine is asked for its free memory once for so many bytes of results.
 const UNCHECKED: usize = 64 << 20;
 
-/// The lines, their ids with a NUL after each, the bad rows and the warnings.
-pub type Fed<'py> = (Bound<'py, PyAny>, String, Vec<DocumentFault>, Vec<String>);
+/// The lines, their lengths as `u32`, their ids with a NUL after each, the bad rows and the warnings.
+pub type Fed<'py> = (Bound<'py, PyAny>, Vec<u8>, String, Vec<DocumentFault>, Vec<String>);
 
 /// What one call leaves for the next: its choices, its compiled plans and its buffer.
 pub struct Spare((bool, bool), Feeder, Lines);
@@ -42,6 +42,7 @@ pub struct Feeding<'a, 'py> {
     lines: Lines,
     /// The lines of earlier steps.
     sink: Option<Sink<'py>>,
+    lengths: Vec<u8>,
     ids: String,
     bad: Vec<DocumentFault>,
     notes: BTreeSet<Note>,
@@ -65,7 +66,7 @@ impl<'a, 'py> Feeding<'a, 'py> {
             let feeder = if keeps_rejects { feeder.with_rejects(false) } else { feeder };
             Spare(choices, feeder, Lines::new(Some(memory::meter())))
         });
-        let (sink, ids, bad, notes, unchecked, largest) = Default::default();
+        let (sink, lengths, ids, bad, notes, unchecked, largest) = Default::default();
         Self {
             mapping,
             is_update,
@@ -74,6 +75,7 @@ impl<'a, 'py> Feeding<'a, 'py> {
             feeder,
             lines,
             sink,
+            lengths,
             ids,
             bad,
             notes,
@@ -135,6 +137,7 @@ impl<'a, 'py> Feeding<'a, 'py> {
             let has_more = if is_long { py.detach(step) } else { step() }.map_err(refused)?;
             let ids = self.lines.ids();
             (had..ids.len()).for_each(|line| self.ids.extend([ids.get(line), "\0"]));
+            self.lengths.extend(self.lines.lengths().skip(had).flat_map(u32::to_ne_bytes));
             self.unchecked += self.lines.size() - before;
             self.largest = self.largest.max(self.lines.size());
             self.notes.append(&mut self.lines.report.notes);
@@ -175,8 +178,8 @@ impl<'a, 'py> Feeding<'a, 'py> {
             None => PyBytes::new(self.tick.py(), self.lines.text()).into_any(),
         };
         self.lines.clear();
-        let fed =
-            (lines, self.ids, self.bad, self.notes.iter().map(|note| note.worded(in_mapping)).collect());
+        let notes = self.notes.iter().map(|note| note.worded(in_mapping)).collect();
+        let fed = (lines, self.lengths, self.ids, self.bad, notes);
         Ok((fed, Spare((self.is_update, self.keeps_rejects), self.feeder, self.lines), self.largest))
     }
 }

@@ -5,12 +5,12 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 from arro3.core import Array, ChunkedArray, DataType, Field, Schema, Table
+from numpy.typing import NDArray
 
 from . import _arrow
 from ._errors import TensorwireError, unsupported
@@ -45,13 +45,15 @@ class Documents:
     document_type: str
     namespace: str
     is_update: bool
+    # Of the lines, as uint32.
+    _lengths: bytes = field(repr=False)
     _ids: str = field(repr=False)
     warnings: Sequence[str]
     digest: str
     first_row: int = 0
 
     def __len__(self) -> int:
-        return self._ids.count("\0")
+        return len(self._lengths) // 4
 
     @property
     def ids(self) -> list[str]:
@@ -126,11 +128,17 @@ class Documents:
         return Table.from_arrays(list(columns.values()), schema=schema).__arrow_c_stream__()
 
 
+def offsets_of(documents: Documents) -> NDArray[np.int64]:
+    """Where each line starts, and where the last one ends."""
+    return np.frombuffer(bytes(4) + documents._lengths, np.uint32).cumsum(dtype=np.int64)
+
+
 def before_rejects(documents: Documents) -> Documents:
     count = (documents.rejects[0].row or 0) - documents.first_row
-    lines = b"".join(islice(documents._each(), count))
+    lines = documents.lines[: offsets_of(documents)[count]]
+    lengths = documents._lengths[: 4 * count]
     ids = "".join(f"{id}\0" for id in documents.ids[:count])
-    return replace(documents, lines=lines, rejects=[], _ids=ids)
+    return replace(documents, lines=lines, rejects=[], _lengths=lengths, _ids=ids)
 
 
 def _body(line: bytes) -> bytes:

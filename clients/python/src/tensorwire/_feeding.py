@@ -120,6 +120,7 @@ def joined(parts: list[Fed]) -> Documents:
         replies[0].document_type,
         replies[0].namespace,
         replies[0].update,
+        b"".join([np.array(reply.line_lengths, np.uint32).data for reply in replies]),
         "".join(map(_ids, replies)),
         warnings=list({warning: None for reply in replies for warning in reply.warnings}),
         digest=replies[0].digest,

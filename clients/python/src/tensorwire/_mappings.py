@@ -56,7 +56,7 @@ class Mappings:
             document_type, namespace, updates = self._application.describe(name)
             update = updates if update is None else update
             encode = self._application.encode_documents
-            lines, ids, bad, notes = encode(rows, name, is_table, update, rejects, tick)
+            lines, lengths, ids, bad, notes = encode(rows, name, is_table, update, rejects, tick)
         except self._refusal as refusal:
             raise _error(*refusal.args) from None
         except binding().Refusal as refusal:
@@ -75,6 +75,7 @@ class Mappings:
             document_type or "",
             namespace or "",
             update,
+            lengths,
             ids,
             notes,
             self._digests[name],

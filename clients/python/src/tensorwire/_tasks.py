@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ._client import Client
-from ._documents import Documents
+from ._documents import Documents, offsets_of
 from ._embedded import Embedded
 from ._errors import TensorwireError, reworded, unsupported
 
@@ -38,7 +37,7 @@ class _Steps:
                 rows = rows.slice(0, len(rows) // 2)
             result = work(rows, start)
             start += len(rows)
-            fitting = len(rows) * _STEP_BYTES // max(result.nbytes, 1)
+            fitting = len(rows) * _STEP_BYTES // max(result.get_total_buffer_size(), 1)
             self._rows = max(1, min(fitting, 16 * self._rows, _MAX_ROWS))
             yield result
 
@@ -135,9 +134,8 @@ def joined(lines: pa.Array) -> pa.Buffer:
 
 def _table_of_good(documents: Documents) -> pa.Table:
     """As `pa.table(documents)`, which for so few rows would take as long as making them."""
-    lines, ids, end = documents.lines, pa.array(documents.ids, pa.large_string()), 0
-    ends = np.array([0] + [end := lines.index(10, end) + 1 for _ in range(len(ids))], np.int64)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(lines)]
+    ids = pa.array(documents.ids, pa.large_string())
+    buffers = [None, pa.py_buffer(offsets_of(documents)), pa.py_buffer(documents.lines)]
     ended = pa.Array.from_buffers(pa.large_binary(), len(ids), buffers)
     # The copy is in Arrow's pool, whose pages are not new for each block.
     operations = pc.binary_slice(ended, 0, -1).view(pa.large_string())

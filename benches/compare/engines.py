@@ -21,7 +21,7 @@ from compare.engine_peers import by_hand, in_spark, no_work
 from compare.programs import CLIENT_CORE, SERVER_CORE, Programs, medians, warm_memory
 from compare.report import Row, faster
 
-FILES, GROUPS, GROUP_ROWS, CELLS, ROUNDS = 4, 5, 10_000, 768, 3
+FILES, GROUPS, GROUP_ROWS, CELLS, ROUNDS = 4, 5, 10_000, 768, 5
 DOCUMENTS = FILES * GROUPS * GROUP_ROWS
 
 # Writes a feed to the folder that it is given.
@@ -125,13 +125,15 @@ def on_spark(folder: Path, line: str) -> Iterator[Row]:
             frame = spark.read.parquet(corpus)
             frame.selectExpr("concat('id:doc:doc::', id) as put", fields).write.json(path)
 
-        took = seconds(
-            folder,
-            ours_of_paths=partial(ours, lambda: corpus),
-            ours=partial(ours, lambda: spark.read.parquet(corpus)),
-            peer=partial(mapped, by_hand),
-            no_work=partial(mapped, partial(no_work, line)),
-        ) | seconds(folder, 2, json=as_json)
+        jobs: dict[str, Job] = {
+            "ours_of_paths": partial(ours, lambda: corpus),
+            "ours": partial(ours, lambda: spark.read.parquet(corpus)),
+            "peer": partial(mapped, by_hand),
+            "no_work": partial(mapped, partial(no_work, line)),
+        }
+        # After one round the JVM is still compiling.
+        seconds(folder, 2, **jobs)
+        took = seconds(folder, ROUNDS, **jobs) | seconds(folder, 2, json=as_json)
     peer, work = "mapInArrow with numpy and orjson", "Spark, from a DataFrame"
     yield faster("Spark, from paths", took["ours_of_paths"], peer, took["peer"], 2)
     yield faster(work, took["ours"], peer, took["peer"], None)
@@ -147,6 +149,9 @@ def on_ray(folder: Path, line: str) -> Iterator[Row]:
     def job(convert: Callable[[Any], Any], path: str) -> None:
         convert(ray.data.read_parquet(str(folder / "corpus"))).write_datasink(FeedDatasink(path))
 
+    def of_paths(path: str) -> None:
+        encode_documents(folder / "corpus", codec, "doc").write_datasink(FeedDatasink(path))
+
     def mapped(work: Any, dataset: Any) -> Any:
         return dataset.map_batches(work, batch_format="pyarrow")
 
@@ -155,13 +160,15 @@ def on_ray(folder: Path, line: str) -> Iterator[Row]:
         ray.data.DataContext.get_current().enable_progress_bars = False
         took = seconds(
             folder,
+            ours_of_paths=of_paths,
             ours=partial(job, lambda dataset: encode_documents(dataset, codec, "doc")),
             peer=partial(job, partial(mapped, by_hand)),
             no_work=partial(job, partial(mapped, partial(no_work, line))),
         )
-    ours = took["ours"]
-    yield faster("Ray Data", ours, "map_batches with numpy and orjson", took["peer"], 1.5)
-    yield faster("Ray Data", ours, "map_batches with no work in it", took["no_work"], 0.85)
+    peer, work = "map_batches with numpy and orjson", "Ray, from a Dataset"
+    yield faster("Ray, from paths", took["ours_of_paths"], peer, took["peer"], 1.5)
+    yield faster(work, took["ours"], peer, took["peer"], 1.5)
+    yield faster(work, took["ours"], "map_batches with no work in it", took["no_work"], 0.85)
 
 
 def in_shards(programs: Programs, folder: Path) -> Row:

@@ -22,6 +22,7 @@ from tensorwire import TensorwireError
 from tensorwire.ray import FeedDatasink, decode_documents, encode_documents
 
 pytestmark = pytest.mark.usefixtures("cluster")
+either_source = pytest.mark.parametrize("read", [str, ray.data.read_parquet])
 
 
 def lines(operations: ray.data.Dataset) -> list[str]:
@@ -44,6 +45,25 @@ def test_the_manuals_examples(corpus: str, tmp_path: Path) -> None:
     with vespa_mock.serving() as vespa:
         support.run(support.sender(vespa.url) + examples("Sending to Vespa")[2], names)
     assert vespa.received == support.as_received(feed(corpus)) and names["sent"] == 300
+    support.run(examples("From paths")[0], names)
+    assert lines(names["operations"]) == sorted(feed(corpus))
+
+
+def test_paths(either: Any, corpus: str) -> None:
+    operations = encode_documents(Path(corpus), either, "items", num_cpus=0.5)
+    assert operations.schema(fetch_if_missing=False).names == ["id", "operation", "error"]
+    assert len(operations.take(7)) == 7
+    assert operations.materialize().num_blocks() == 2
+    chosen = encode_documents([corpus], either, "items", update=True, columns=["id", "vector"])
+    assert lines(chosen) == sorted(feed(corpus, "--update", "--skip=title", "--skip=tokens"))
+    pq.ParquetWriter("none.parquet", rows(range(3)).schema).close()
+    assert lines(encode_documents("none.parquet", either, "items")) == []
+
+    pq.write_table(rows(range(3)).drop_columns("id"), "corpus/last.parquet")
+    with pytest.raises(TensorwireError, match='corpus/last.parquet: the input has no column "id"'):
+        encode_documents("corpus", either, "items")
+    with pytest.raises(TensorwireError, match="are for paths"):
+        encode_documents(operations, either, "items", columns=["id"])
 
 
 def test_tensor_columns_and_pandas_blocks(either: Any) -> None:
@@ -64,14 +84,16 @@ def test_tensor_columns_and_pandas_blocks(either: Any) -> None:
     assert lines(updates) == sorted(feed("plain.parquet", "--update"))
 
 
-def test_mismatches_and_bad_rows(codec: Any, tmp_path: Path) -> None:
+@either_source
+def test_mismatches_and_bad_rows(codec: Any, tmp_path: Path, read: Any) -> None:
     with pytest.raises(TensorwireError, match='COLUMN_MISMATCH: the input has no column "vector"'):
         encode_documents(ray.data.range(3), codec, "items")
     table = rows(range(200)).to_pylist()
     table[177]["vector"] = [1.0]
     pq.write_table(pa.Table.from_pylist(table), "bad.parquet")
-    source = ray.data.read_parquet(f"{tmp_path}/bad.parquet")
-    cause = 'id "doc/177 é", field "embedding": found 1 value'
+    source = read(f"{tmp_path}/bad.parquet")
+    place = f"{source}: row 177, " if read is str else ""
+    cause = f'{place}id "doc/177 é", field "embedding": found 1 value'
     with pytest.raises(Exception, match=f"[A-Z]: {cause}"):
         encode_documents(source, codec, "items").materialize()
     operations = encode_documents(source, codec, "items", rejects=True).materialize()
@@ -105,6 +127,8 @@ def test_from_s3_and_to_it(codec: Any, corpus: str, s3: dict[str, Any]) -> None:
     Path("feed").mkdir()
     copy_files("bucket/ray-feed", os.path.abspath("feed"), source_filesystem=filesystem)
     assert support.written("feed") == sorted(feed(corpus))
+    of_paths = encode_documents("s3://bucket/ray", codec, "items", filesystem=filesystem)
+    assert lines(of_paths) == sorted(feed(corpus))
 
 
 @pytest.mark.full
@@ -119,15 +143,18 @@ def test_a_batch_that_gives_more_than_2_gib(codec: Any) -> None:
 
 
 @pytest.mark.full
-def test_memory_is_flat(large: Path, tmp_path: Path) -> None:
+@either_source
+def test_memory_is_flat(large: Path, tmp_path: Path, read: Any) -> None:
+    """Ray gathers a task's output in a block. From paths, one copy is too little to fill the tasks."""
     count, hashes = fingerprint_of_feed(large / "1", "large")
     assert count == LARGE_ROWS
+    copies = 3 if read is str else 1
 
     def peak(times: int) -> int:
         def job(codec: Any) -> None:
-            source = ray.data.read_parquet(f"{large}/{times}")
-            operations = encode_documents(source, codec, "large")
-            assert fingerprint(operations) == (times * count, times * hashes)
+            paths = [f"{large}/{times}"] * copies
+            operations = encode_documents(paths if read is str else read(paths), codec, "large")
+            assert fingerprint(operations) == (copies * times * count, copies * times * hashes)
 
         return support.peak_memory(job, tmp_path / f"{times}.log")
 
@@ -137,16 +164,19 @@ def test_memory_is_flat(large: Path, tmp_path: Path) -> None:
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("victim", ["worker", "node"])
+@pytest.mark.parametrize(
+    ("victim", "read"),
+    [("worker", str), ("worker", ray.data.read_parquet), ("node", ray.data.read_parquet)],
+)
 def test_a_killed_worker_loses_and_doubles_nothing(
-    cluster: Any, large: Path, tmp_path: Path, victim: str
+    cluster: Any, large: Path, tmp_path: Path, victim: str, read: Any
 ) -> None:
     """The node does not come back, so this is the last test."""
     (node,) = cluster.worker_nodes
     raylet = node.all_processes["raylet"][0].process
     pid = raylet.pid
     codec = support.killing(lambda: os.getpid() if victim == "worker" else pid, tmp_path / "killed")
-    operations = encode_documents(ray.data.read_parquet(f"{large}/10"), codec, "large")
+    operations = encode_documents(read(f"{large}/10"), codec, "large")
     operations.write_datasink(FeedDatasink(f"{tmp_path}/feed"))
     assert Path("killed").exists() and (raylet.poll() is None) == (victim == "worker")
     count, hashes = fingerprint_of_feed(large / "1", "large")

@@ -43,7 +43,7 @@ def fingerprint(operations: DataFrame) -> tuple[int, int]:
 
 def test_the_manuals_examples(spark: SparkSession, corpus: str, tmp_path: Path) -> None:
     names: dict[str, Any] = {"spark": spark}
-    of_frame, of_paths = examples("Spark")
+    of_frame, of_paths = examples("Spark") + examples("From paths")
     # The JVM has another working directory.
     support.run(
         of_frame.replace('"corpus"', repr(corpus)).replace('"feed"', f'"{tmp_path}/feed"'), names

@@ -17,8 +17,8 @@ _ABOUT = re.compile(
     re.IGNORECASE,
 )
 _REFUSED = {
-    "_delta_log": "this is a Delta table, whose files hold deleted rows too; read it as a DataFrame",
-    ".hoodie": "this is a Hudi table, whose files hold deleted rows too; read it as a DataFrame",
+    "_delta_log": "this is a Delta table, whose files hold deleted rows too; let the engine read it",
+    ".hoodie": "this is a Hudi table, whose files hold deleted rows too; let the engine read it",
     "_temporary": "it has a folder _temporary, so the job that writes it has not ended well; "
     "remove that if it has",
 }

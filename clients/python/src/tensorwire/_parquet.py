@@ -15,8 +15,9 @@ from ._errors import unsupported
 from ._folders import File
 from ._tasks import Encoder
 
-# A task of this many stored bytes takes far longer than it takes to start.
-_TASK_BYTES = 256 << 20
+# A task of this many stored bytes takes far longer than it takes to start. Ray holds all the
+# output of one that writes.
+_TASK_BYTES = 128 << 20
 # A footer costs a round trip or two to an object store.
 _FOOTERS_AT_ONCE = 16
 # Large enough for an object store, and far less than a row group may be.
@@ -33,10 +34,13 @@ class Part:
     groups: list[int]
     columns: Sequence[str] | None
 
-    def operations(self, encoder: Encoder) -> Iterator[pa.Table]:
-        with _opened(self.file, self.columns) as reader:
-            for batch, first_row in reader.batches(self.groups):
-                yield from encoder.operations(batch, self.file.name, first_row)
+
+def operations(parts: list[Part], encoder: Encoder) -> Iterator[pa.Table]:
+    """The work of one task."""
+    for part in parts:
+        with _opened(part.file, part.columns) as reader:
+            for batch, first_row in reader.batches(part.groups):
+                yield from encoder.operations(batch, part.file.name, first_row)
 
 
 def plan(

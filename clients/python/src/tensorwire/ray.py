@@ -1,48 +1,65 @@
 """Vespa's documents from Ray's datasets, and back. Needs the extra `ray`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from ray.data import Dataset
-from ray.data.block import BlockAccessor
+import ray
+from pyarrow.fs import FileSystem
+from ray.data import Dataset, Datasource, ReadTask
+from ray.data.block import BlockAccessor, BlockMetadata
 from ray.data.datasource import BlockBasedFileDatasink
 
-from ._tasks import Codec, Decoder, Encoder, column_of_lines, joined
+from . import _parquet
+from ._errors import unsupported
+from ._folders import Path, files_of
+from ._tasks import OPERATIONS, Codec, Decoder, Encoder, column_of_lines, joined
 
 __all__ = ["FeedDatasink", "decode_documents", "encode_documents"]
 
 
 def encode_documents(
-    dataset: Dataset,
+    source: Dataset | Path | Sequence[Path],
     codec: Codec,
     mapping: str,
     *,
     update: bool | None = None,
     rejects: bool = False,
+    columns: Sequence[str] | None = None,
+    filesystem: FileSystem | None = None,
     **options: Any,
 ) -> Dataset:
     """Gives `id`, `operation` and `error` for each row. The operations are `tensorwire feed`'s lines.
 
     Args:
-        dataset: If Ray does not know its columns yet, it computes a first row to find them.
+        source: A Dataset. If Ray does not know its columns yet, it computes a first row to find
+            them. Or Parquet files or folders, as paths or URIs, which is faster.
         codec: An `Embedded` with mappings, or a `Client`. The tasks get copies.
         mapping: Its name.
         update: Whether to make updates that assign each field. By default the mapping says.
         rejects: Whether a bad row fills `error`. By default it fails the job.
-        options: For `map_batches`, such as `num_cpus`.
+        columns: For paths, the stored columns to read. By default all.
+        filesystem: For paths, where they are. By default each URI says.
+        options: For `map_batches`, or with paths for `read_datasource`, such as `num_cpus`.
 
     Raises:
-        TensorwireError: The columns do not suit the mapping.
+        TensorwireError: The columns do not suit the mapping, or a file is not Parquet.
     """
     encoder = Encoder(codec, mapping, update, rejects)
-    if schema := _arrow_schema(dataset):
+    if not isinstance(source, Dataset):
+        tasks = _parquet.plan(files_of(source, filesystem), columns, encoder, _cores()) or [[]]
+        options.setdefault("override_num_blocks", len(tasks))
+        return ray.data.read_datasource(_Operations(tasks, encoder), **options)
+    if columns is not None or filesystem is not None:
+        raise unsupported("columns= and filesystem= are for paths; a Dataset has select_columns()")
+    if schema := _arrow_schema(source):
         encoder.check(schema)
 
     def encode(batch: pa.Table) -> Iterator[pa.Table]:
         yield from encoder.operations(batch)
 
-    return dataset.map_batches(encode, batch_format="pyarrow", **options)
+    return source.map_batches(encode, batch_format="pyarrow", **options)
 
 
 def decode_documents(
@@ -82,6 +99,30 @@ class FeedDatasink(BlockBasedFileDatasink):  # type: ignore[misc, unused-ignore]
     def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
         for lines in block.to_arrow().column("operation").chunks:
             file.write(joined(lines.drop_null()))
+
+
+class _Operations(Datasource):  # type: ignore[misc, unused-ignore]
+    """Each task converts its rows while they are in the cache, and never holds a block of them."""
+
+    def __init__(self, tasks: list[list[_parquet.Part]], encoder: Encoder) -> None:
+        super().__init__()
+        self._work = [partial(_parquet.operations, parts, encoder) for parts in tasks]
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(
+        self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
+    ) -> list[ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
+        return [ReadTask(work, unknown, OPERATIONS, per_task_row_limit) for work in self._work]
+
+
+def _cores() -> int:
+    """Like Ray's own readers, this starts Ray if need be."""
+    if not ray.is_initialized():
+        ray.init()
+    return max(int(ray.cluster_resources().get("CPU", 0)), 1)
 
 
 def _arrow_schema(dataset: Dataset) -> pa.Schema | None:

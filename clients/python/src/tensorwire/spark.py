@@ -92,8 +92,7 @@ def _of_tasks(spark: SparkSession, tasks: list[list[_parquet.Part]], encoder: En
 
     def encode(batches: _Batches) -> _Batches:
         for number in (number for batch in batches for number in batch.column(0).to_pylist()):
-            for part in pickle.loads(pickled[number]):
-                yield from _batches(part.operations(encoder))
+            yield from _batches(_parquet.operations(pickle.loads(pickled[number]), encoder))
 
     numbers = spark.range(len(tasks), numPartitions=max(len(tasks), 1))
     return numbers.mapInArrow(encode, from_arrow_schema(OPERATIONS))

@@ -50,7 +50,8 @@ def encode_documents(
     if not isinstance(source, Dataset):
         tasks = _parquet.plan(files_of(source, filesystem), columns, encoder, _cores()) or [[]]
         options.setdefault("override_num_blocks", len(tasks))
-        return ray.data.read_datasource(_Operations(tasks, encoder), **options)
+        operations: Dataset = ray.data.read_datasource(_Operations(tasks, encoder), **options)
+        return operations
     if columns is not None or filesystem is not None:
         raise unsupported("columns= and filesystem= are for paths; a Dataset has select_columns()")
     if schema := _arrow_schema(source):
@@ -105,7 +106,7 @@ class _Operations(Datasource):  # type: ignore[misc, unused-ignore]
     """Each task converts its rows while they are in the cache, and never holds a block of them."""
 
     def __init__(self, tasks: list[list[_parquet.Part]], encoder: Encoder) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call, unused-ignore]
         self._work = [partial(_parquet.operations, parts, encoder) for parts in tasks]
 
     def estimate_inmemory_data_size(self) -> None:
